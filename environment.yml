@@ -24,6 +24,15 @@ dependencies:
   - gtest=1.18.0
   - lit=22.1.1
   - llvmdev=22.1.0
+  # The CUDA emulator: fibers, and CuTe with the headers that it needs. nvcc is the machine's own.
+  - libboost-devel=1.91.0
+  - cutlass=4.3.5
+  - cuda-cccl_linux-64=13.0.85
+  - cuda-crt-dev_linux-64=13.0.88
+  - cuda-cudart-dev_linux-64=13.0.96
+  # Checks on the compiled CUDA code
+  - cuda-cuobjdump=13.0.85
+  - cuda-nvdisasm=13.0.85
   # Linters
   - python=3.12
   - numpy=2.5

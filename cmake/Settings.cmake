@@ -15,12 +15,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initialisers leave fields at their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+set(mxc_cxx_options -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
 if(MXC_WARNINGS_AS_ERRORS)
-  add_compile_options(-Werror)
+  list(APPEND mxc_cxx_options -Werror)
 endif()
 if(MXC_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  list(APPEND mxc_cxx_options -fsanitize=address,undefined -fno-sanitize-recover=all
+       -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${mxc_cxx_options}>")

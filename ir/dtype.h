@@ -5,26 +5,10 @@
 #include <optional>
 #include <string_view>
 
+#include "ir/kinds.h"
 #include "ir/support/error.h"
 
 namespace mxc {
-
-// A bool takes one byte, which holds 0 or 1.
-enum class DType : std::uint8_t {
-  kBool,
-  kI8,
-  kI16,
-  kI32,
-  kI64,
-  kU8,
-  kU16,
-  kU32,
-  kU64,
-  kF16,
-  kBF16,
-  kF32,
-  kF64,
-};
 
 // The type's name in the IR's text: "f32", "i64", "bool".
 std::string_view format_as(DType dtype);

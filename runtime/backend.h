@@ -3,35 +3,17 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "ir/module.h"
 #include "runtime/kernel.h"
+#include "runtime/stream.h"
 
 namespace mxc {
 
 class WeightCache;
-
-// Every buffer of the arena starts at a multiple of this.
-inline constexpr std::int64_t kBufferAlignment = 64;
-
-// One session's queue of work. Kernels and copies take effect in the order of their calls.
-class Stream {
- public:
-  virtual ~Stream() = default;
-
-  // How many host threads the kernels use.
-  virtual int threads() const = 0;
-  // Calls `work`, whose launches the stream may treat as one piece of work.
-  virtual void batch(const std::function<void()>& work) = 0;
-  // Between host memory and the back end's, in either direction.
-  virtual void copy(std::byte* to, const std::byte* from, std::int64_t bytes) = 0;
-  // Waits for all earlier kernels and copies, and raises the Error of one that failed.
-  virtual void synchronize() = 0;
-};
 
 // Immutable, and shared between threads.
 class Backend {
@@ -47,6 +29,9 @@ class Backend {
   // Why there is no kernel for the node, or nothing if there is one. The runtime never asks about
   // constants, control flow or the ops of ir/ops/layout.h.
   virtual std::optional<std::string> refusal(const Node& node) const = 0;
+  // Whether a refused primitive may run on its reference evaluator. If not, lowering it is an
+  // error.
+  virtual bool allows_fallback() const = 0;
   // For a node that is not refused. Weights are packed here, through `weights`.
   virtual Kernel make_kernel(const Node& node, WeightCache& weights) const = 0;
   // Copies its one operand, of any type and strides, to its result.

@@ -61,6 +61,7 @@ struct Launch {
   std::span<std::byte* const> results;
   std::byte* scratch = nullptr;
   Stream& stream;
+  std::size_t step = 0;  // Its number in the plan.
 };
 
 // It belongs to one session, and may refer to the Kernel that prepared it.

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ir/contract.h"
-#include "runtime/backend.h"
 
 namespace mxc {
 namespace {
@@ -73,6 +72,12 @@ Schedule::Schedule(const Plan& plan, std::span<const Tensor> inputs, int threads
     output_offsets.push_back(byte_offset(output, bindings));
   }
   memory = plan_memory(requests, kBufferAlignment);
+}
+
+void Schedule::forget_recordings() {
+  for (ScheduledStep& step : steps) {
+    step.recording.reset();
+  }
 }
 
 bool Schedule::fits(std::span<const Tensor> inputs) const {

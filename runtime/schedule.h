@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "runtime/plan.h"
+#include "runtime/stream.h"
 
 namespace mxc {
 
@@ -17,6 +19,8 @@ struct ScheduledStep {
   // In bytes from the start of its buffer, for each operand of a call or the condition of a jump.
   std::vector<std::int64_t> view_offsets;
   bool guards_hold = true;  // Of an Enter.
+  // Of the batch that starts at this step. It holds addresses in the arena.
+  std::unique_ptr<Recording> recording;
 };
 
 struct Schedule {
@@ -25,6 +29,7 @@ struct Schedule {
 
   // Whether the inputs have the types that this was made for.
   bool fits(std::span<const Tensor> inputs) const;
+  void forget_recordings();
   std::int64_t buffer_offset(std::size_t buffer) const { return memory.offsets[buffer]; }
   std::int64_t scratch_offset(std::size_t step) const {
     return memory.offsets[memory.offsets.size() - steps.size() + step];

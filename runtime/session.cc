@@ -38,7 +38,10 @@ std::string error_context(const Module& module, const Node& node) {
 class Session::State {
  public:
   State(std::shared_ptr<const Model> model, const SessionOptions& options)
-      : model_(std::move(model)), plan_(&model_->plan()), capacity_(options.cached_shapes) {
+      : model_(std::move(model)),
+        plan_(&model_->plan()),
+        capacity_(options.cached_shapes),
+        replay_(options.replay) {
     require(options.threads >= 0 && options.threads <= kMaxThreads,
             "the number of threads is {}, but must be from 0 to {}", options.threads, kMaxThreads);
     require(capacity_ > 0, "a session must cache at least one shape");
@@ -51,8 +54,13 @@ class Session::State {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       stream_->copy(arena_address(plan_->inputs[i]), inputs[i].data(), inputs[i].byte_size());
     }
-    run_steps(profile);
-    read_outputs(outputs);
+    try {
+      run_steps(profile);
+      read_outputs(outputs);
+    } catch (const StepError& error) {
+      throw error.within(
+          error_context(plan_->module, *std::get<Call>(plan_->steps[error.step()]).node));
+    }
   }
 
   const Model& model() const { return *model_; }
@@ -79,6 +87,7 @@ class Session::State {
 
   void reserve_arena(std::int64_t bytes) {
     if (bytes > arena_bytes_) {
+      std::ranges::for_each(schedules_, &Schedule::forget_recordings);
       arena_.reset();  // The old arena and the new one need not fit in memory together.
       arena_bytes_ = 0;
       arena_ = model_->backend().allocate(bytes);
@@ -101,20 +110,26 @@ class Session::State {
   }
 
   void run_steps(std::vector<StepProfile>* profile) {
-    const std::size_t end = plan_->steps.size();
-    std::size_t step = 0;
-    const auto run_batch = [&] {
-      while (step < end && is_batchable(step)) {
-        step = run_step(step, profile);
+    for (std::size_t step = 0; step < plan_->steps.size();) {
+      step = is_batchable(step) ? run_batch(step, profile) : run_step(step, profile);
+    }
+  }
+
+  // Runs the calls from `first` on that can go together, and returns the step after them.
+  std::size_t run_batch(std::size_t first, std::vector<StepProfile>* profile) {
+    std::size_t end = first;
+    while (end < plan_->steps.size() && is_batchable(end)) {
+      ++end;
+    }
+    const auto work = [&] {
+      for (std::size_t step = first; step < end; ++step) {
+        run_step(step, profile);
       }
     };
-    while (step < end) {
-      if (is_batchable(step)) {
-        stream_->batch(std::cref(run_batch));  // By reference, so that nothing is allocated.
-      } else {
-        step = run_step(step, profile);
-      }
-    }
+    std::unique_ptr<Recording>& recording = schedules_.front().steps[first].recording;
+    // The work goes by reference, so that nothing is allocated.
+    stream_->batch(std::cref(work), replay_ && profile == nullptr ? &recording : nullptr);
+    return end;
   }
 
   // Returns the step that comes next.
@@ -159,7 +174,8 @@ class Session::State {
     const Launch addresses{.operands = operands_,
                            .results = results_,
                            .scratch = arena_.get() + schedule().scratch_offset(index),
-                           .stream = *stream_};
+                           .stream = *stream_,
+                           .step = index};
     with_context([&] { return error_context(plan_->module, *call.node); },
                  [&] { step.kernel.launch(addresses); });
   }
@@ -195,6 +211,7 @@ class Session::State {
   std::shared_ptr<const Model> model_;
   const Plan* plan_;
   std::size_t capacity_;
+  bool replay_;
   std::unique_ptr<Stream> stream_;
   std::list<Schedule> schedules_;  // The one used last comes first.
   std::shared_ptr<std::byte> arena_;

@@ -19,6 +19,8 @@ struct SessionOptions {
   int threads = 0;
   // How many sets of input shapes stay prepared. The one used longest ago makes room.
   std::size_t cached_shapes = 64;
+  // Whether the back end may record the launches for a shape, and replay them: CUDA graphs.
+  bool replay = true;
 };
 
 struct StepProfile {

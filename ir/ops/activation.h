@@ -9,7 +9,6 @@
 
 namespace mxc {
 enum class GeluForm : std::uint8_t { kErf, kTanh };
-enum class Activation : std::uint8_t { kNone, kRelu, kGelu, kGeluTanh, kSilu, kSigmoid, kTanh };
 }  // namespace mxc
 
 namespace mxc::attr {
@@ -30,9 +29,6 @@ extern const Op kGelu;
 extern const Op kSilu;
 // silu_gate gate, up = silu(gate) · up
 extern const Op kSiluGate;
-
-inline constexpr double kGeluCubicWeight = 0.044715;
-inline constexpr double kGeluTanhScale = 0.7978845608028654;  // √(2/π)
 
 // Applies the op that `activation` names; kNone returns `x`.
 Value* activate(Builder& builder, Value* x, Activation activation);

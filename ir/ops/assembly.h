@@ -7,10 +7,6 @@
 #include "ir/builder.h"
 #include "ir/ops/attributes.h"
 
-namespace mxc {
-enum class PadMode : std::uint8_t { kConstant, kEdge, kReflect, kWrap };
-}  // namespace mxc
-
 namespace mxc::attr {
 inline constexpr auto kPadModes =
     std::to_array<std::string_view>({"constant", "edge", "reflect", "wrap"});

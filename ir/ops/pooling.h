@@ -6,12 +6,6 @@
 
 #include "ir/ops/window.h"
 
-namespace mxc {
-// The mean divides by the taps that fall in the image; the padded mean also counts those in the
-// pads, but not those that ceil_mode puts beyond them.
-enum class Pooling : std::uint8_t { kMax, kMean, kPaddedMean };
-}  // namespace mxc
-
 namespace mxc::attr {
 inline constexpr auto kPoolings = std::to_array<std::string_view>({"max", "mean", "padded_mean"});
 inline constexpr AttributeKey<Pooling> kPooling{"kind", kPoolings};

@@ -7,10 +7,6 @@
 #include "ir/builder.h"
 #include "ir/ops/attributes.h"
 
-namespace mxc {
-enum class Reduction : std::uint8_t { kSum, kMean, kProduct, kMin, kMax };
-}  // namespace mxc
-
 namespace mxc::attr {
 inline constexpr auto kReductions =
     std::to_array<std::string_view>({"sum", "mean", "product", "min", "max"});

@@ -7,10 +7,6 @@
 #include "ir/builder.h"
 #include "ir/ops/attributes.h"
 
-namespace mxc {
-enum class ScatterMode : std::uint8_t { kReplace, kAdd, kMultiply, kMin, kMax };
-}  // namespace mxc
-
 namespace mxc::attr {
 inline constexpr auto kScatterModes =
     std::to_array<std::string_view>({"replace", "add", "multiply", "min", "max"});

@@ -101,6 +101,8 @@ class CpuBackend final : public Backend {
     return factory != nullptr ? factory->refusal(node) : "the op has no kernel";
   }
 
+  bool allows_fallback() const override { return true; }
+
   Kernel make_kernel(const Node& node, WeightCache& weights) const override {
     const KernelFactory* factory = factory_for(node.op());
     invariant(factory != nullptr, "{} has no kernel", node.op().name);

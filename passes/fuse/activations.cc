@@ -23,8 +23,8 @@ Rule erf_gelu() {
 
 Rule tanh_gelu() {
   const Pattern x = any();
-  const Pattern cubic = (x + (x * x * x * ops::kGeluCubicWeight)) * ops::kGeluTanhScale;
-  const Pattern factored = x * ((x * x * ops::kGeluCubicWeight) + 1.0) * ops::kGeluTanhScale;
+  const Pattern cubic = (x + (x * x * x * kGeluCubicWeight)) * kGeluTanhScale;
+  const Pattern factored = x * ((x * x * kGeluCubicWeight) + 1.0) * kGeluTanhScale;
   const Pattern curve = op(ops::kTanh, {either({cubic, factored})});
   return activation("tanh-gelu", x * 0.5 * (curve + 1.0), x, Activation::kGeluTanh);
 }

@@ -7,7 +7,7 @@
 namespace mxc::testing {
 namespace {
 
-constexpr std::int64_t kBand = 4 * kBufferAlignment;
+constexpr std::int64_t kBand = kBufferAlignment;
 constexpr std::byte kDirt{0xff};
 
 struct Part {
@@ -45,7 +45,8 @@ PreparedKernel guard(const PreparedKernel& kernel, const Signature& signature) {
     kernel.launch({.operands = outer.operands,
                    .results = results,
                    .scratch = outer.scratch + parts.back().offset,
-                   .stream = outer.stream});
+                   .stream = outer.stream,
+                   .step = outer.step});
     outer.stream.copy(host.data(), outer.scratch, bytes);
     outer.stream.synchronize();
     for (const Part& part : parts) {
@@ -80,6 +81,7 @@ class GuardedBackend final : public Backend {
   std::optional<std::string> refusal(const Node& node) const override {
     return inner_->refusal(node);
   }
+  bool allows_fallback() const override { return inner_->allows_fallback(); }
   std::shared_ptr<std::byte> allocate(std::int64_t bytes) const override {
     return inner_->allocate(bytes);
   }

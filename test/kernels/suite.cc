@@ -73,7 +73,8 @@ TEST_P(KernelSuite, MatchesTheInterpreter) {
     const auto model = std::make_shared<const Model>(clone(module), guarded(backend));
     EXPECT_EQ(model->fallback_ops(), FallbackOps());
     for (const int threads : {1, 3}) {
-      Session session(model, {.threads = threads});
+      // The guards are checked on the host, after each kernel, so they cannot be replayed.
+      Session session(model, {.threads = threads, .replay = false});
       for (const Trial& trial : trials) {
         ASSERT_TRUE(close(session.run(trial.inputs), trial.expected, test.tolerance))
             << "on " << backend->name() << " with " << threads << " threads at " << trial.sizes

@@ -92,8 +92,8 @@ HWY_INLINE Vector gelu(Vector x) {
 
 // (1 + tanh(u)) / 2 = sigmoid(2u)
 HWY_INLINE Vector gelu_tanh(Vector x) {
-  constexpr std::array kTwiceU{static_cast<float>(2 * ops::kGeluTanhScale),
-                               static_cast<float>(2 * ops::kGeluTanhScale * ops::kGeluCubicWeight)};
+  constexpr std::array kTwiceU{static_cast<float>(2 * kGeluTanhScale),
+                               static_cast<float>(2 * kGeluTanhScale * kGeluCubicWeight)};
   return x * sigmoid(x * polynomial(x * x, kTwiceU));
 }
 

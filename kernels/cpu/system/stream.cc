@@ -31,7 +31,8 @@ void wait_until(const Ready& ready) {
 }  // namespace
 
 // A model that is too small to share its work leaves the pool asleep.
-void CpuStream::batch(const std::function<void()>& work) {
+void CpuStream::batch(const std::function<void()>& work,
+                      std::unique_ptr<Recording>* /*recording*/) {
   if (std::exchange(wants_help_, false)) {
     convene(work);
   } else {

@@ -19,7 +19,7 @@ class CpuStream final : public Stream {
   explicit CpuStream(int threads) : threads_(threads) {}
 
   int threads() const override { return threads_; }
-  void batch(const std::function<void()>& work) override;
+  void batch(const std::function<void()>& work, std::unique_ptr<Recording>* recording) override;
   void copy(std::byte* to, const std::byte* from, std::int64_t bytes) override;
   void synchronize() override {}
 

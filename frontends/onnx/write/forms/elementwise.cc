@@ -88,8 +88,8 @@ Values rewrite_gelu(Builder& builder, const Node& node, std::int64_t opset) {
     return decompose(builder, node);
   }
   const Formula x = Formula(builder, node.operand(0)).widened();
-  const Formula inner = x + (x.apply(ops::kPow, x.number(3)) * ops::kGeluCubicWeight);
-  const Formula gate = (inner * ops::kGeluTanhScale).apply(ops::kTanh) + 1.0;
+  const Formula inner = x + (x.apply(ops::kPow, x.number(3)) * kGeluCubicWeight);
+  const Formula gate = (inner * kGeluTanhScale).apply(ops::kTanh) + 1.0;
   return {(x * 0.5 * gate).cast(node.result()->dtype())};
 }
 
