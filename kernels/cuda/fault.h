@@ -1,0 +1,23 @@
+// How a kernel reports an input that it cannot take.
+#pragma once
+
+#include <cstdint>
+
+namespace mxc::cuda {
+
+enum class FaultKind : std::uint8_t { kNone, kIndexOutOfRange, kDivisionByZero };
+
+// In device memory, one for each stream. The first kernel to claim it fills it in.
+struct FaultRecord {
+  std::uint32_t kind = 0;  // A FaultKind, in a word for the sake of atomics.
+  std::uint32_t step = 0;
+  std::int64_t index = 0;
+  std::int64_t length = 0;
+};
+
+struct FaultSite {
+  FaultRecord* record = nullptr;
+  std::uint32_t step = 0;
+};
+
+}  // namespace mxc::cuda
