@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 
 from tools.lint import layering
-from tools.lint.sources import change_ranks, find_files
+from tools.lint.sources import CPP_SUFFIXES, change_ranks, find_files
 from tools.lint.tidy import Outcome, Tidy
 
-# Stands in for clang-tidy: it fails a file that holds the word "bad".
+# Stands in for clang-tidy: it fails a file that holds the word "bad", or a command of nvcc.
 FAKE_TIDY = """#!/bin/sh
 [ "$1" = --version ] && echo "version 1" && exit 0
-for file; do :; done
-! grep bad "$file"
+! grep nvcc "$2/compile_commands.json" && ! grep bad "$3"
 """
 UNITS = [Path("ir/a.cc"), Path("ir/b.cc")]
 
@@ -53,7 +52,7 @@ def tidy(tmp_path):
 
 def test_the_project_is_layered(pytestconfig):
     root = pytestconfig.rootpath
-    files = find_files(root, ".cc", ".h")
+    files = find_files(root, *CPP_SUFFIXES)
     assert files
     assert list(layering.violations(root, files)) == []
 
@@ -67,6 +66,8 @@ def test_the_project_is_layered(pytestconfig):
         ("frontends/torch/a.cc", "frontends/onnx/b.h", False),
         ("kernels/cpu/a.cc", "runtime/b.h", True),
         ("kernels/cpu/a.cc", "passes/b.h", False),
+        ("kernels/cuda/a.cu", "kernels/cuda/b.cuh", True),
+        ("kernels/cuda/a.cuh", "test/cuda/b.h", False),
         ("compiler/a.cc", "kernels/cpu/b.h", True),
         ("compiler/a.cc", "tools/mxc/b.h", False),
         ("test/a.cc", "compiler/b.h", True),
@@ -102,6 +103,18 @@ def test_a_failure_is_never_cached(tidy):
 def test_a_file_outside_the_build_fails(tidy):
     write(tidy.root, {"ir/c.cc": ""})
     assert tidy.check([Path("ir/c.cc")]) == {Outcome.FAILED: 1}
+
+
+def test_a_kernel_is_checked_by_its_command_for_the_emulator(tidy):
+    kernel = Path("kernels/cuda/a.cu")
+    emulated, native = (
+        {"file": str(tidy.root / kernel), "command": f"{compiler} {kernel}"}
+        for compiler in ("c++ -x c++", "/cuda/bin/nvcc -x cu")
+    )
+    write(tidy.root, {kernel: "", "build/compile_commands.json": json.dumps([native])})
+    assert tidy.check([kernel]) == {Outcome.FAILED: 1}
+    write(tidy.root, {"build/compile_commands.json": json.dumps([emulated, native])})
+    assert tidy.check([kernel]) == {Outcome.PASSED: 1}
 
 
 def test_the_cap_leaves_files_unchecked(tidy):

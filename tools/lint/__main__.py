@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from tools.lint import layering
-from tools.lint.sources import find_files
+from tools.lint.sources import CPP_SUFFIXES, UNIT_SUFFIXES, find_files
 from tools.lint.tidy import Outcome, Tidy, tidy_command
 
 ROOT = Path.cwd()  # `./dev` starts it in the checkout.
@@ -63,7 +63,7 @@ def _check_layering(cpp: list[Path]) -> bool:
 
 def _check_tidy(cpp: list[Path], cache: Path, seconds: float | None) -> bool:
     tidy = Tidy(ROOT, ROOT / "build", cache / "clang-tidy", tidy_command(ROOT / "build"))
-    counts = tidy.check([file for file in cpp if file.suffix == ".cc"], seconds)
+    counts = tidy.check([file for file in cpp if file.suffix in UNIT_SUFFIXES], seconds)
     print(
         f"clang-tidy: {counts[Outcome.CACHED]} files passed before, "
         f"{counts[Outcome.PASSED]} passed now, {counts[Outcome.FAILED]} failed, "
@@ -87,7 +87,7 @@ def _check(cpp: list[Path], python: list[Path], seconds: float | None) -> dict[s
 
 def main() -> int:
     options = _parse_options()
-    cpp, python = _select(options.paths, ".cc", ".h"), _select(options.paths, ".py")
+    cpp, python = _select(options.paths, *CPP_SUFFIXES), _select(options.paths, ".py")
     results = _rewrite(cpp, python) if options.format else _check(cpp, python, options.tidy_seconds)
     failed = [name for name, passed in results.items() if not passed]
     if failed:

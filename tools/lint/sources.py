@@ -5,6 +5,9 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+UNIT_SUFFIXES = (".cc", ".cu")
+CPP_SUFFIXES = (*UNIT_SUFFIXES, ".h", ".cuh")
+
 _PROJECT_INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import subprocess
+import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -22,13 +23,22 @@ class Outcome(Enum):
     REMAINING = auto()
 
 
-def _read_database(build: Path) -> list[dict[str, str]]:
-    return list(json.loads((build / "compile_commands.json").read_text(encoding="utf-8")))
+type _Entry = dict[str, str]
+
+
+def _compiler_of(entry: _Entry) -> str:
+    return shlex.split(entry["command"])[0]
+
+
+def _read_database(build: Path) -> list[_Entry]:
+    """Without nvcc's commands, which clang cannot read: the emulator builds the same files."""
+    entries = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
+    return [entry for entry in entries if Path(_compiler_of(entry)).name != "nvcc"]
 
 
 def tidy_command(build: Path) -> tuple[str, ...]:
     """clang-tidy, set up for commands that were meant for GCC."""
-    compiler = shlex.split(_read_database(build)[0]["command"])[0]
+    compiler = _compiler_of(_read_database(build)[0])
     # omp.h comes with the compiler. Warnings are left to the compiler too, hence -w.
     headers = subprocess.check_output([compiler, "-print-file-name=include"], text=True).strip()
     return ("clang-tidy", "--quiet", "--extra-arg=-w", f"--extra-arg=-idirafter{headers}")
@@ -44,20 +54,20 @@ class Tidy:
     def check(self, files: list[Path], seconds: float | None = None) -> Counter[Outcome]:
         """Takes the most recently changed files first, and stops after `seconds`."""
         deadline = None if seconds is None else time.monotonic() + seconds
-        commands = self._compile_commands()
+        entries = self._entries()
         version = subprocess.check_output([self.command[0], "--version"], text=True).splitlines()
         # The other lines name the host's CPU.
         release = "".join(line for line in version if "version" in line)
         self.cache.mkdir(parents=True, exist_ok=True)
 
         def check_one(file: Path) -> Outcome:
-            if file not in commands:
+            if file not in entries:
                 print(f"{file}: no CMake target builds this file", flush=True)
                 return Outcome.FAILED
-            mark = self.cache / self._fingerprint(file, release, commands[file])
+            mark = self.cache / self._fingerprint(file, release, entries[file])
             if mark.exists():
                 return Outcome.CACHED
-            outcome = self._run(file, deadline)
+            outcome = self._run(file, entries[file], deadline)
             if outcome is Outcome.PASSED:
                 mark.touch()
             return outcome
@@ -66,17 +76,17 @@ class Tidy:
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             return Counter(pool.map(check_one, sorted(files, key=lambda f: ranks.get(f, 0))))
 
-    def _compile_commands(self) -> dict[Path, str]:
-        """By file, with the checkout's path taken out, so that every clone shares the cache."""
+    def _entries(self) -> dict[Path, _Entry]:
+        """One for each file, however many targets build it."""
         return {
-            Path(entry["file"]).relative_to(self.root): entry["command"].replace(
-                str(self.root), "."
-            )
+            Path(entry["file"]).relative_to(self.root): entry
             for entry in _read_database(self.build)
             if Path(entry["file"]).is_relative_to(self.root)
         }
 
-    def _fingerprint(self, file: Path, release: str, command: str) -> str:
+    def _fingerprint(self, file: Path, release: str, entry: _Entry) -> str:
+        # With the checkout's path taken out, every clone shares the cache.
+        command = entry["command"].replace(str(self.root), ".")
         settings = {folder / ".clang-tidy" for folder in file.parents}
         digest = hashlib.sha256(repr((release, command, self.command)).encode())
         for path in sorted(with_headers(self.root, file) | settings):
@@ -84,17 +94,20 @@ class Tidy:
                 digest.update(repr((str(path), (self.root / path).read_bytes())).encode())
         return digest.hexdigest()
 
-    def _run(self, file: Path, deadline: float | None) -> Outcome:
+    def _run(self, file: Path, entry: _Entry, deadline: float | None) -> Outcome:
         timeout = None if deadline is None else deadline - time.monotonic()
         if timeout is not None and timeout <= 0:
             return Outcome.REMAINING
-        command = [*self.command, "-p", str(self.build), str(file)]
-        try:
-            run = subprocess.run(
-                command, cwd=self.root, capture_output=True, text=True, timeout=timeout
-            )
-        except subprocess.TimeoutExpired:
-            return Outcome.REMAINING
+        # Given the whole database, clang-tidy would run every command that it has for the file.
+        with tempfile.TemporaryDirectory(prefix="mxc-tidy-") as database:
+            Path(database, "compile_commands.json").write_text(json.dumps([entry]))
+            command = [*self.command, "-p", database, str(file)]
+            try:
+                run = subprocess.run(
+                    command, cwd=self.root, capture_output=True, text=True, timeout=timeout
+                )
+            except subprocess.TimeoutExpired:
+                return Outcome.REMAINING
         if run.returncode != 0:
             print(run.stdout or run.stderr, end="", flush=True)
             return Outcome.FAILED
