@@ -115,8 +115,8 @@ class Generator {
     if (chance(0.5)) {
       curve = scale(chance(0.9) ? x : earlier(), 1 / std::numbers::sqrt2).apply(ops::kErf);
     } else {
-      const Formula cube = scale(x.apply(ops::kPow, x.number(3)), ops::kGeluCubicWeight);
-      curve = scale(plus(x, cube), ops::kGeluTanhScale).apply(ops::kTanh);
+      const Formula cube = scale(x.apply(ops::kPow, x.number(3)), kGeluCubicWeight);
+      curve = scale(plus(x, cube), kGeluTanhScale).apply(ops::kTanh);
     }
     curve = plus(inner(curve), x.number(mostly(1)));
     return chance(0.5) ? scale(times(x, curve), 0.5) : times(scale(x, 0.5), curve);
