@@ -1,0 +1,13 @@
+// Kernels that work along axes.
+#pragma once
+
+#include "kernels/cuda/factory.h"
+
+namespace mxc::cuda {
+
+extern const KernelFactory kSoftmaxKernel;
+extern const KernelFactory kReduceKernel;
+extern const KernelFactory kArgReduceKernel;
+extern const KernelFactory kScanKernel;
+
+}  // namespace mxc::cuda

@@ -1,0 +1,19 @@
+// The window of a pool or a convolution, at one shape.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/cuda/factory.h"
+#include "kernels/cuda/window/arguments.h"
+
+namespace mxc::cuda {
+
+// Unless the image's spatial axes fit a SlidingWindow.
+Refusal refuse_many_spatial_axes(const Node& node);
+
+// `taps` has an entry for each spatial axis.
+SlidingWindow sliding_window(const Node& node, std::span<const std::int64_t> taps,
+                             const Signature& signature, bool transposed = false);
+
+}  // namespace mxc::cuda
