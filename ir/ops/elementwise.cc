@@ -9,6 +9,7 @@
 
 #include "ir/evaluation.h"
 #include "ir/inference.h"
+#include "ir/support/faults.h"
 
 namespace mxc::ops {
 namespace {
@@ -95,7 +96,9 @@ bool is_negative(T x) {
 template <typename T>
 T divide(T x, T y) {
   if constexpr (std::is_integral_v<T>) {
-    require(y != 0, "an integer is divided by zero");
+    if (y == 0) {
+      throw division_by_zero();
+    }
     if (is_negative(y) && y + 1 == 0) {
       return negate(x);
     }

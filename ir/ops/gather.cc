@@ -5,6 +5,7 @@
 
 #include "ir/evaluation.h"
 #include "ir/inference.h"
+#include "ir/support/faults.h"
 
 namespace mxc::ops {
 namespace {
@@ -115,7 +116,7 @@ Extents addressed_elements(const Extents& shape, const Tensor& indices, std::int
 }
 
 void fail_index(std::int64_t index, std::int64_t length) {
-  fail("the index {} is out of range for a table of {} entries", index, length);
+  throw index_out_of_range(index, length);
 }
 
 }  // namespace mxc::ops

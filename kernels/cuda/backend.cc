@@ -18,7 +18,21 @@
 #include "ir/ops/resize.h"
 #include "ir/ops/scatter.h"
 #include "ir/ops/source.h"
+#include "kernels/cuda/adapt/activations.h"
+#include "kernels/cuda/adapt/expansions.h"
+#include "kernels/cuda/adapt/norms.h"
+#include "kernels/cuda/attention/attention.h"
+#include "kernels/cuda/elementwise/elementwise.h"
 #include "kernels/cuda/factory.h"
+#include "kernels/cuda/gemm/product.h"
+#include "kernels/cuda/gemm/quantization.h"
+#include "kernels/cuda/matmul/matmul.h"
+#include "kernels/cuda/movement/movement.h"
+#include "kernels/cuda/reduction/norm.h"
+#include "kernels/cuda/reduction/reduction.h"
+#include "kernels/cuda/window/pool.h"
+#include "kernels/cuda/window/resize.h"
+#include "runtime/dequantize_products.h"
 
 namespace mxc::cuda {
 namespace {
@@ -26,11 +40,42 @@ namespace {
 using Entry = std::pair<const Op*, const KernelFactory*>;
 
 // Elementwise ops need no entry.
-const std::initializer_list<Entry> kFactories{};
+const std::initializer_list<Entry> kFactories{
+    {&kSumLayerNorm, &kNormKernel},
+    {&kSumRmsNorm, &kNormKernel},
+    {&ops::kArgReduce, &kArgReduceKernel},
+    {&ops::kAttention, &kAttentionKernel},
+    {&ops::kConcat, &kConcatKernel},
+    {&ops::kConv, &kConvolutionKernel},
+    {&ops::kConvolve, &kConvolutionKernel},
+    {&ops::kDims, &kDimsKernel},
+    {&ops::kFused, &kElementwiseKernel},
+    {&ops::kGather, &kGatherKernel},
+    {&ops::kGatherElements, &kGatherElementsKernel},
+    {&ops::kIota, &kIotaKernel},
+    {&ops::kLayerNorm, &kNormKernel},
+    {&ops::kLinear, &kProductKernel},
+    {&ops::kMatmul, &kProductKernel},
+    {&ops::kPad, &kPadKernel},
+    {&ops::kPool, &kPoolKernel},
+    {&ops::kQuantizeDynamic, &kQuantizeDynamicKernel},
+    {&ops::kQuantizedConv, &kQuantizedProductKernel},
+    {&ops::kQuantizedLinear, &kQuantizedProductKernel},
+    {&ops::kReduce, &kReduceKernel},
+    {&ops::kResize, &kResizeKernel},
+    {&ops::kRmsNorm, &kNormKernel},
+    {&ops::kRope, &kRopeKernel},
+    {&ops::kScan, &kScanKernel},
+    {&ops::kScatter, &kScatterKernel},
+    {&ops::kSoftmax, &kSoftmaxKernel},
+};
 
 const KernelFactory* factory_for(const Op& op) {
   const auto* entry = std::ranges::find(kFactories, &op, &Entry::first);
-  return entry != kFactories.end() ? entry->second : nullptr;
+  if (entry != kFactories.end()) {
+    return entry->second;
+  }
+  return op.traits.elementwise ? &kElementwiseKernel : nullptr;
 }
 
 class CudaBackend final : public Backend {
@@ -44,6 +89,10 @@ class CudaBackend final : public Backend {
 
   Module adapt(const Module& module) const override {
     Module adapted = clone(module);
+    dequantize_refused_products(*adapted.graph, kQuantizedProductKernel.refusal);
+    split_linear_activations(*adapted.graph);
+    defer_expansions(*adapted.graph);
+    fuse_norm_neighbours(*adapted.graph);
     return adapted;
   }
 
@@ -60,7 +109,7 @@ class CudaBackend final : public Backend {
     return factory->make(node, {.device = device_, .options = options_, .weights = weights});
   }
 
-  Kernel make_copy_kernel() const override { fail(ErrorKind::kInternal, "no copy kernel"); }
+  Kernel make_copy_kernel() const override { return cuda::make_copy_kernel(); }
 
   std::shared_ptr<std::byte> allocate(std::int64_t bytes) const override {
     return device().allocate(bytes);

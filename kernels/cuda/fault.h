@@ -13,11 +13,13 @@ struct FaultRecord {
   std::uint32_t step = 0;
   std::int64_t index = 0;
   std::int64_t length = 0;
+  std::uint32_t operand = 0;
 };
 
 struct FaultSite {
   FaultRecord* record = nullptr;
   std::uint32_t step = 0;
+  std::uint32_t operand = 1;  // Which of the node's operands holds the indices.
 };
 
 }  // namespace mxc::cuda

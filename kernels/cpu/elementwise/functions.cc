@@ -9,6 +9,7 @@
 #include "ir/convert.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/quantization.h"
+#include "ir/support/faults.h"
 #include "kernels/cpu/factory.h"
 #include "kernels/cpu/support/arithmetic.h"
 #include "kernels/cpu/support/native_types.h"
@@ -52,7 +53,9 @@ T sign(T x) {
 // Dividing the least integer by -1 overflows, and so would trap.
 template <typename T>
 bool is_minus_one(T divisor) {
-  require(divisor != 0, "an integer is divided by zero");
+  if (divisor == 0) {
+    throw division_by_zero();
+  }
   return std::cmp_equal(divisor, -1);
 }
 

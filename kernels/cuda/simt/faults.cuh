@@ -14,6 +14,7 @@ MXC_DEVICE void report(const FaultSite& site, FaultKind kind, std::int64_t index
     store(&site.record->step, site.step);
     store(&site.record->index, index);
     store(&site.record->length, length);
+    store(&site.record->operand, site.operand);
   }
 }
 
