@@ -4,9 +4,34 @@
 
 #include "ir/interpreter.h"
 #include "kernels/cpu/backend.h"
+#include "kernels/cuda/backend.h"
 #include "runtime/session.h"
 
 namespace mxc {
+namespace {
+
+std::shared_ptr<const Backend> backend_of(const EngineOptions& options) {
+  return options.gpu ? options.gpu : cpu::make_backend();
+}
+
+// It lowers models, but may be unable to run them.
+std::shared_ptr<const Backend> backend_for_planning(const Target& target) {
+  return target.is_gpu() ? cuda::make_backend(nullptr, {.tf32 = target.tf32}) : cpu::make_backend();
+}
+
+}  // namespace
+
+EngineOptions open_target(const Target& target, EngineOptions options, const Observer& observer) {
+  if (target.is_gpu() && !options.interpret) {
+    observer.stage("opening the GPU");
+    options.gpu = cuda::make_backend(cuda::open_device(), {.tf32 = target.tf32});
+  }
+  return options;
+}
+
+std::string device_name(const EngineOptions& options) {
+  return options.interpret ? "interpreter" : backend_of(options)->name();
+}
 
 Engine make_engine(const Module& module, const EngineOptions& options, const Observer& observer) {
   if (options.interpret) {
@@ -14,18 +39,24 @@ Engine make_engine(const Module& module, const EngineOptions& options, const Obs
       return interpret(*copy, inputs);
     };
   }
-  auto session = std::make_shared<Session>(prepare_model(clone(module), observer),
+  auto session = std::make_shared<Session>(prepare_model(clone(module), options, observer),
                                            SessionOptions{.threads = options.threads});
   return [session](std::span<const Tensor> inputs) { return session->run(inputs); };
 }
 
-std::shared_ptr<const Model> prepare_model(Module module, const Observer& observer) {
+std::shared_ptr<const Model> prepare_model(Module module, const EngineOptions& options,
+                                           const Observer& observer) {
   observer.stage("packing the weights");
-  return std::make_shared<const Model>(std::move(module), cpu::make_backend());
+  return std::make_shared<const Model>(std::move(module), backend_of(options));
 }
 
-FallbackOps cpu_fallback_ops(const Module& module) {
-  return fallback_ops(module, *cpu::make_backend());
+FallbackOps fallback_ops(const Module& module, const Target& target) {
+  return fallback_ops(module, *backend_for_planning(target));
+}
+
+std::string plan_text(Module module, const Target& target, const Observer& observer) {
+  observer.stage("planning");
+  return Model(std::move(module), backend_for_planning(target)).plan_text();
 }
 
 }  // namespace mxc

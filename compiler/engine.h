@@ -1,12 +1,14 @@
-// Runs a module on the back end or on the reference interpreter.
+// Runs a module on a back end or on the reference interpreter.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "compiler/observer.h"
 #include "compiler/options.h"
+#include "compiler/target.h"
 #include "runtime/model.h"
 
 namespace mxc {
@@ -14,13 +16,25 @@ namespace mxc {
 // From a model's inputs to its outputs, each in the model's order.
 using Engine = std::function<Tensors(std::span<const Tensor>)>;
 
+// `options` with the target's GPU open, unless they interpret. Raises an Error of kind kResource
+// that says why this machine cannot run the target.
+EngineOptions open_target(const Target& target, EngineOptions options, const Observer& observer);
+
+// For reports: "cpu (AVX2)", "cuda (NVIDIA H100 PCIe, sm_90)" or "interpreter".
+std::string device_name(const EngineOptions& options);
+
 // The engine has its own copy of the graph.
 Engine make_engine(const Module& module, const EngineOptions& options, const Observer& observer);
 
-// Lowers the module for the CPU, and packs its weights.
-std::shared_ptr<const Model> prepare_model(Module module, const Observer& observer);
+// Lowers the module for the options' back end, and packs its weights.
+std::shared_ptr<const Model> prepare_model(Module module, const EngineOptions& options,
+                                           const Observer& observer);
 
-// The ops that the CPU back end has no kernel for.
-FallbackOps cpu_fallback_ops(const Module& module);
+// These two need no GPU. They raise an Error that names a node which the target cannot take.
+
+// The ops that run on their reference evaluator.
+FallbackOps fallback_ops(const Module& module, const Target& target);
+// The kernel calls, one a line.
+std::string plan_text(Module module, const Target& target, const Observer& observer);
 
 }  // namespace mxc

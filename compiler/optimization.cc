@@ -56,13 +56,14 @@ Module in_own_precision(const Source& source, CompileOptions options, const Obse
 }
 
 Module runnable_module(const Source& source, const CompileOptions& options,
-                       const ConversionOptions& conversion, const Observer& observer) {
+                       const EngineOptions& engine, const Observer& observer) {
   if (!lowers_precision(source, options)) {
     return in_own_precision(source, options, observer);
   }
   Batches calibration = prepare_conversion(source.module, options.lowering, observer);
-  Conversion result = convert_precision(in_own_precision(source, options, observer),
-                                        std::move(calibration), options, conversion, observer);
+  Conversion result =
+      convert_precision(in_own_precision(source, options, observer), std::move(calibration),
+                        options, {.engine = engine, .for_gpu = source.target.is_gpu()}, observer);
   if (const std::string failure = result.report.failure(); !failure.empty()) {
     fail(ErrorKind::kCheck, "{}", failure);
   }

@@ -37,6 +37,6 @@ Module in_own_precision(const Source& source, CompileOptions options, const Obse
 // What the jobs that run a model run: that, in the precision asked for. Raises an Error of kind
 // kCheck if a budget cannot be met.
 Module runnable_module(const Source& source, const CompileOptions& options,
-                       const ConversionOptions& conversion, const Observer& observer);
+                       const EngineOptions& engine, const Observer& observer);
 
 }  // namespace mxc

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,15 +15,24 @@
 
 namespace mxc {
 
+class Backend;
+
 inline constexpr int kDefaultOptimizationLevel = 2;
+
+enum class Processor : std::uint8_t { kCpu, kCuda };
 
 // compiler/check/error_meter.h defines each.
 enum class Metric : std::uint8_t { kMaxAbs, kRelativeL2, kCosine, kTop1 };
 
 // How the command line spells the enumerators, in their order.
+inline constexpr auto kProcessorNames = std::to_array<std::string_view>({"cpu", "cuda"});
 inline constexpr auto kMetricNames =
     std::to_array<std::string_view>({"max-abs", "rel-l2", "cosine", "top1"});
 inline constexpr auto kScalesNames = std::to_array<std::string_view>({"per-token", "static"});
+
+inline std::string_view format_as(Processor processor) {
+  return kProcessorNames.at(static_cast<std::size_t>(processor));
+}
 
 inline std::string_view format_as(Metric metric) {
   return kMetricNames.at(static_cast<std::size_t>(metric));
@@ -46,7 +56,8 @@ struct CompileOptions {
   int level_or_default() const { return level.value_or(kDefaultOptimizationLevel); }
 
   std::optional<int> level;
-  std::string target = "cpu";
+  std::optional<Processor> target;  // If not given, that of an .mxc, or else the CPU.
+  bool tf32 = false;
   std::string precision;  // Empty for the model's own.
   SymbolRanges dims;      // Narrower ranges for named dimensions.
   // Inputs with a default value that stay inputs; the others are compiled in.
@@ -56,8 +67,9 @@ struct CompileOptions {
 
 // How it is run.
 struct EngineOptions {
-  int threads = 0;         // With 0, as many as the process may use.
-  bool interpret = false;  // On the reference interpreter, in place of the back end.
+  int threads = 0;                     // With 0, as many as the process may use.
+  bool interpret = false;              // On the reference interpreter, in place of the back end.
+  std::shared_ptr<const Backend> gpu;  // In place of the CPU's; `open_target` sets it.
 };
 
 }  // namespace mxc

@@ -59,11 +59,6 @@ void apply_options(Source& source, const CompileOptions& options) {
   }
 }
 
-void require_known_target(const std::string& target) {
-  require(target == "cpu", "this mxc has no back end for the target {}; it has \"cpu\"",
-          quote(target));
-}
-
 Source read_source(const fs::path& path, const CompileOptions& options) {
   const auto file_name = [&] { return quote(path.string()); };
   const std::shared_ptr<const MappedFile> file = MappedFile::open(path);
@@ -82,7 +77,7 @@ Source read_source(const fs::path& path, const CompileOptions& options) {
       ModelFile compiled = read_model_file(file);
       source.module = std::move(compiled.module);
       source.manifest = std::move(compiled.manifest);
-      with_context(file_name, [&] { require_known_target(source.manifest["target"]); });
+      source.target = with_context(file_name, [&] { return target_in(source.manifest); });
       break;
     }
   }
@@ -107,10 +102,10 @@ std::string_view format_as(ModelFormat format) {
 }
 
 Source load_source(const fs::path& path, const CompileOptions& options, const Observer& observer) {
-  require_known_target(options.target);
   require_consistent(options);
   observer.stage("reading " + quote(path.string()));
   Source source = read_source(path, options);
+  source.target = choose_target(source.target, options);
   if (lowers_precision(source, options)) {
     const std::string own = precision_of(source.module);
     require(own == "fp32", "--precision={}: only a model in fp32 can be converted, and {} is in {}",

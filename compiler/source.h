@@ -9,6 +9,7 @@
 
 #include "compiler/observer.h"
 #include "compiler/options.h"
+#include "compiler/target.h"
 #include "ir/module.h"
 #include "runtime/file/model_file.h"
 
@@ -23,6 +24,7 @@ struct Source {
   ModelFormat format = ModelFormat::kOnnx;
   Module module;                             // As the file has it, but for the options' dimensions.
   Manifest manifest;                         // Of an .mxc.
+  Target target;                             // As the options ask, or else as the manifest says.
   std::vector<std::filesystem::path> files;  // The model's own, then its data files.
 };
 

@@ -43,3 +43,25 @@ def mxc(pytestconfig):
         return subprocess.run([executable, *map(str, arguments)], **defaults | options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def emulated_library(pytestconfig):
+    """The CUDA back end on the emulator, for $MXC_CUDA_LIBRARY."""
+    path = pytestconfig.rootpath / "build/test/lib/libmxc_cuda_emulated.so"
+    if not path.is_file():
+        pytest.fail(f"{path} is missing: run ./dev build", pytrace=False)
+    return path
+
+
+@pytest.fixture
+def emulator(emulated_library, monkeypatch):
+    """For the rest of the test, mxc's GPU is the emulator."""
+    monkeypatch.setenv("MXC_CUDA_LIBRARY", str(emulated_library))
+
+
+@pytest.fixture
+def no_gpu(monkeypatch):
+    """For the rest of the test, mxc finds no GPU, whatever the machine has."""
+    monkeypatch.delenv("MXC_CUDA_LIBRARY", raising=False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")

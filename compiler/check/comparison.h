@@ -53,6 +53,7 @@ struct Comparison {
   double max_abs_diff() const;
   double mean_abs_diff() const;
 
+  std::string device;   // What gave the actual values.
   std::string against;  // What gave the expected values, in words.
   std::vector<Output> outputs;
 };

@@ -210,7 +210,7 @@ NodeComparison compare_nodes(const Module& reference, const Module& compiled,
       counterparts.emplace_back(values[i], exact);
     }
   }
-  NodeComparison comparison{.inputs = description, .interpreted = options.engine.interpret};
+  NodeComparison comparison{.inputs = description, .engine = options.engine};
   comparison.restated = take_restated(*compiled.graph, actual, batch.expected, errors);
   std::erase_if(counterparts, [&](const auto& entry) { return !errors.contains(entry.first); });
   measure_own_errors(compiled, counterparts, batch.inputs, options.engine, errors);

@@ -32,7 +32,7 @@ struct NodeComparison {
   std::vector<NodeError> worst_growth() const;
 
   std::string inputs;  // In words.
-  bool interpreted = false;
+  EngineOptions engine;
   std::vector<NodeError> nodes;  // In the graph's order.
   // Nodes that differ far more than anything computed from them. A pass has given them another
   // meaning, as by moving a factor across them.

@@ -16,6 +16,8 @@ constexpr double kRoundings = 16;
 constexpr double kFlippedShare = 1e-3;
 // The step of an 8-bit integer, against the range that it covers.
 constexpr double kQuantizationStep = 1.0 / 255;
+// TF32 has the significand of f16.
+constexpr double kTf32Epsilon = 0x1p-10;
 
 Tensors run_compiled(const Engine& engine, const Tensors& inputs) {
   try {
@@ -63,12 +65,15 @@ SelfCheck check_against_source(const Source& source, const Module& compiled,
   observer.stage("running the compiled model");
   const Tensors actual = run_compiled(engine, batch.inputs);
 
-  const Tolerance tolerance = options.tolerance.value_or(tolerance_for(module, kBaseTolerance));
-  Comparison comparison{.against = fmt::format("{} on the reference interpreter, with {}",
-                                               source.format == ModelFormat::kCompiled
-                                                   ? "the file's own graph"
-                                                   : "the unoptimised graph",
-                                               description)};
+  const bool in_tf32 = source.target.tf32 && options.engine.gpu;
+  const Tolerance tolerance = options.tolerance.value_or(
+      tolerance_for(module, in_tf32 ? kRoundings * kTf32Epsilon : kBaseTolerance));
+  Comparison comparison{
+      .device = device_name(options.engine),
+      .against = fmt::format("{} on the reference interpreter, with {}",
+                             source.format == ModelFormat::kCompiled ? "the file's own graph"
+                                                                     : "the unoptimised graph",
+                             description)};
   for (std::size_t i = 0; i < actual.size(); ++i) {
     comparison.outputs.push_back({.name = module.output_names[i],
                                   .type = actual[i].type(),

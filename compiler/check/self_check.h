@@ -14,7 +14,7 @@ namespace mxc {
 
 struct SelfCheckOptions {
   std::filesystem::path inputs;  // An .npz; if empty, small inputs are generated.
-  // If not given, it is tolerance_for(module, 1e-3).
+  // If not given, it is tolerance_for(module, 1e-3), or more where a GPU computes in TF32.
   std::optional<Tolerance> tolerance;
   EngineOptions engine;
 };

@@ -141,9 +141,11 @@ Tensors run_first(Session& session, const BenchJob& job, const Observer& observe
   return *accepted;
 }
 
-Module load_module(const BenchJob& job, const Observer& observer) {
-  return runnable_module(load_source(job.model, job.options, observer), job.options,
-                         {.threads = job.threads}, observer);
+// The source is gone before the weights are packed.
+std::pair<Module, EngineOptions> load_module(const BenchJob& job, const Observer& observer) {
+  const Source source = load_source(job.model, job.options, observer);
+  const EngineOptions engine = open_target(source.target, {.threads = job.threads}, observer);
+  return {runnable_module(source, job.options, engine, observer), engine};
 }
 
 }  // namespace
@@ -151,10 +153,12 @@ Module load_module(const BenchJob& job, const Observer& observer) {
 BenchReport bench(const BenchJob& job, const Observer& observer) {
   require(job.runs.value_or(1) > 0, "there must be at least one run");
   const Stopwatch loading;
-  Module module = load_module(job, observer);
-  Session session(prepare_model(std::move(module), observer), {.threads = job.threads});
-  BenchReport report{
-      .model = job.model, .threads = session.threads(), .load_ms = loading.milliseconds()};
+  auto [module, engine] = load_module(job, observer);
+  Session session(prepare_model(std::move(module), engine, observer), {.threads = job.threads});
+  BenchReport report{.model = job.model,
+                     .device = device_name(engine),
+                     .threads = session.threads(),
+                     .load_ms = loading.milliseconds()};
 
   observer.stage("warming up");
   const Tensors inputs = run_first(session, job, observer, report);

@@ -40,6 +40,7 @@ struct Profile {
 
 struct BenchReport {
   std::filesystem::path model;
+  std::string device;
   std::string inputs;  // Their names and types.
   int threads = 0;
   int runs = 0;

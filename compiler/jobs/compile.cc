@@ -25,6 +25,7 @@ class Compilation {
   Compilation(const CompileJob& job, const fs::path& output, const Observer& observer)
       : job_(&job),
         observer_(&observer),
+        check_(job.check),
         source_(load_source(job.model, job.options, observer)),
         lowers_(lowers_precision(source_, job.options)),
         writes_onnx_(output_format(output) == ModelFormat::kOnnx),
@@ -32,12 +33,14 @@ class Compilation {
         release_(output, job.release, files_to_keep()),
         report_{.model = job.model,
                 .output = output,
-                .target = job.options.target,
+                .target = source_.target,
                 .precision = precision_of(source_.module),
                 .level = job.options.level_or_default(),
                 .before = take_census(source_.module)} {
     require(job.verify || lowers_ || job.check.inputs.empty(),
             "--inputs is for the check that --no-verify skips");
+    require(!job.options.tf32 || output_format(output) == ModelFormat::kCompiled,
+            "--tf32 is for an .mxc, which is the only format that can record it");
     for (const fs::path& file : source_.files) {
       report_.source_bytes += static_cast<std::int64_t>(fs::file_size(file));
     }
@@ -71,6 +74,22 @@ class Compilation {
     }
     release_.copy_assets(assets_);
     report_.assets = release_.assets();
+    if (job_->verify || lowers_) {
+      open_engine();
+    }
+  }
+
+  // A model can be compiled on a machine that cannot run it.
+  void open_engine() {
+    try {
+      check_.engine = open_target(source_.target, check_.engine, *observer_);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kResource) {
+        throw;
+      }
+      check_.engine.interpret = true;
+      report_.kernels_not_run = error.what();
+    }
   }
 
   // The passes are checked in the source's precision, where no rounding can hide a wrong rewrite.
@@ -91,7 +110,8 @@ class Compilation {
       return;
     }
     Conversion conversion = convert_precision(module_, std::move(calibration_), job_->options,
-                                              {.threads = job_->check.engine.threads,
+                                              {.engine = check_.engine,
+                                               .for_gpu = source_.target.is_gpu(),
                                                .for_onnx = writes_onnx_,
                                                .measure = true,
                                                .inputs = job_->check.inputs},
@@ -111,10 +131,11 @@ class Compilation {
 
   void write() {
     observer_->stage("writing " + quote(report_.output.string()));
-    release_.write_model(module_, {{"producer", fmt::format("mxc {}", version())},
-                                   {"target", report_.target},
-                                   {"precision", report_.precision},
-                                   {"level", std::to_string(report_.level)}});
+    Manifest manifest = manifest_of(report_.target);
+    manifest.insert({{"producer", fmt::format("mxc {}", version())},
+                     {"precision", report_.precision},
+                     {"level", std::to_string(report_.level)}});
+    release_.write_model(module_, manifest);
     if (!writes_onnx_) {
       return;
     }
@@ -142,7 +163,8 @@ class Compilation {
   void adopt(Module module) {
     module_ = std::move(module);
     report_.after = take_census(module_);
-    report_.fallback_ops = cpu_fallback_ops(module_);
+    report_.fallback_ops = with_context([&] { return quote(job_->model.string()); },
+                                        [&] { return fallback_ops(module_, source_.target); });
     report_.int8_share = int8_share(module_, measured_);
   }
 
@@ -151,7 +173,7 @@ class Compilation {
       return;
     }
     const SelfCheck& result =
-        report_.check.emplace(check_against_source(source_, module, job_->check, *observer_));
+        report_.check.emplace(check_against_source(source_, module, check_, *observer_));
     if (!result.unchecked.empty()) {
       observer_->warn("the result is unchecked: " + result.unchecked);
     } else if (!result.comparison.passed()) {
@@ -175,6 +197,7 @@ class Compilation {
 
   const CompileJob* job_;
   const Observer* observer_;
+  SelfCheckOptions check_;  // The job's, with the engine that this machine has for the target.
   Source source_;
   bool lowers_;
   bool writes_onnx_;
@@ -187,6 +210,13 @@ class Compilation {
 };
 
 }  // namespace
+
+bool CompileReport::kernels_run() const {
+  const bool checked = check && check->unchecked.empty();
+  const bool measured =
+      conversion && conversion->measurement && !conversion->measurement->engine.interpret;
+  return kernels_not_run.empty() && (checked || measured);
+}
 
 CompileReport compile(const CompileJob& job, const Observer& observer) {
   const fs::path output =

@@ -26,9 +26,12 @@ struct CompileJob {
 };
 
 struct CompileReport {
+  // Whether the check or the measurement of the error ran on the target's back end.
+  bool kernels_run() const;
+
   std::filesystem::path model;
   std::filesystem::path output;
-  std::string target;
+  Target target;
   std::string precision;
   int level = 0;
   Census before;
@@ -38,6 +41,9 @@ struct CompileReport {
   std::vector<PassEffect> effects;
   double passes_ms = 0;
   std::optional<SelfCheck> check;  // In the source's precision.
+  // If not empty, why this machine could not run the target's kernels. The check then ran the
+  // optimised graph on the interpreter.
+  std::string kernels_not_run;
   std::optional<ConversionReport> conversion;
   double int8_share = 0;
   // Of an .onnx in a lower precision, read back and measured as the conversion was.

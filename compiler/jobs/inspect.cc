@@ -13,12 +13,13 @@ InspectReport inspect(const InspectJob& job, const Observer& observer) {
   InspectReport report{.model = job.model,
                        .format = source.format,
                        .manifest = source.manifest,
+                       .target = source.target,
                        .metadata = module.metadata,
                        .contract = contract_of(module),
                        .census = take_census(module),
-                       .fallback_ops = cpu_fallback_ops(module)};
+                       .fallback_ops = fallback_ops(module, source.target)};
   if (job.plan) {
-    report.plan = prepare_model(std::move(module), observer)->plan_text();
+    report.plan = plan_text(std::move(module), source.target, observer);
   }
   return report;
 }

@@ -22,6 +22,7 @@ struct InspectReport {
   std::filesystem::path model;
   ModelFormat format = ModelFormat::kOnnx;
   Manifest manifest;
+  Target target;
   std::map<std::string, std::string> metadata;
   Contract contract;
   Census census;

@@ -16,15 +16,15 @@ RunReport run(const RunJob& job, const Observer& observer) {
   const Tensors inputs = job.inputs.empty() ? Tensors() : read_inputs(module, job.inputs, observer);
   OutputFile out(job.output);
 
+  const EngineOptions options = open_target(source.target, job.engine, observer);
   const Engine engine =
-      make_engine(runnable_module(source, job.options, {.threads = job.engine.threads}, observer),
-                  job.engine, observer);
+      make_engine(runnable_module(source, job.options, options, observer), options, observer);
   observer.stage("running");
   const Tensors outputs =
       with_context([&] { return quote((job.inputs.empty() ? job.model : job.inputs).string()); },
                    [&] { return engine(inputs); });
 
-  RunReport report{.output = job.output};
+  RunReport report{.device = device_name(options), .output = job.output};
   NamedTensors arrays;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::string& name = module.output_names[i];

@@ -20,6 +20,7 @@ struct RunJob {
 };
 
 struct RunReport {
+  std::string device;
   std::filesystem::path output;
   std::vector<NamedType> outputs;
 };

@@ -57,7 +57,7 @@ Comparison compare_with_reference(const Module& module, const fs::path& path, co
   const NamedTensors given = job.inputs.empty() ? NamedTensors() : read_npz(job.inputs);
   const Engine engine = make_engine(module, job.engine, observer);
 
-  Comparison comparison{.against = quote(path.string())};
+  Comparison comparison{.device = device_name(job.engine), .against = quote(path.string())};
   for (ReferenceCase& reference : cases) {
     const std::string place =
         comparison.against + (reference.name.empty() ? "" : ", case " + quote(reference.name));
@@ -78,17 +78,18 @@ NodeComparison compare_nodes_of(const Source& source, const Module& compiled, co
   if (!lowers_precision(source, job.options)) {
     return compare_nodes(source.module, compiled, options, observer);
   }
-  // The back end computes 16-bit graphs in f32, and would hide where they round or overflow.
-  options.engine.interpret = job.engine.interpret || job.options.precision != "int8";
+  // The CPU computes 16-bit graphs in f32, and would hide where they round or overflow.
+  options.engine.interpret =
+      job.engine.interpret || (!job.engine.gpu && job.options.precision != "int8");
   return compare_nodes(in_own_precision(source, job.options, observer), compiled, options,
                        observer);
 }
 
-void verify_model(const VerifyJob& job, std::size_t index, const Observer& observer,
+void verify_model(VerifyJob job, std::size_t index, const Observer& observer,
                   VerifyReport::Entry& entry) {
   const Source source = load_source(job.models[index], job.options, observer);
-  const Module compiled =
-      runnable_module(source, job.options, {.threads = job.engine.threads}, observer);
+  job.engine = open_target(source.target, job.engine, observer);
+  const Module compiled = runnable_module(source, job.options, job.engine, observer);
   if (job.references.empty()) {
     entry.comparison = compare_with_source(source, compiled, job, observer);
   } else {

@@ -15,7 +15,8 @@ namespace mxc {
 inline constexpr double kWarningLevel = 0.05;
 
 struct ConversionOptions {
-  int threads = 0;
+  EngineOptions engine;  // Its threads, and any GPU to measure on.
+  bool for_gpu = false;
   bool for_onnx = false;
   bool measure = false;          // With a budget, the error is measured all the same.
   std::filesystem::path inputs;  // To measure on, in place of calibration or generated ones.

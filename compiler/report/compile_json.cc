@@ -1,3 +1,4 @@
+#include "compiler/engine.h"
 #include "compiler/report/json_parts.h"
 #include "compiler/report/report.h"
 #include "compiler/version.h"
@@ -34,7 +35,10 @@ Json figures_json(const ErrorFigures& error) {
 Json measurement_json(const Measurement& measurement) {
   Json json = figures_json(measurement.error);
   json["inputs"] = measurement.inputs;
-  json["measured_by"] = measurement.engine.interpret ? "interpreter" : "cpu";
+  const EngineOptions& engine = measurement.engine;
+  json["measured_by"] =
+      engine.interpret ? "interpreter" : format_as(engine.gpu ? Processor::kCuda : Processor::kCpu);
+  json["device"] = device_name(engine);
   return json;
 }
 
@@ -76,27 +80,31 @@ Json results_json(const CompileReport& report) {
     return {{"node", kept.node}, {"reason", kept.reason}};
   };
   const ConversionReport conversion = report.conversion.value_or(ConversionReport());
-  return {{"target", report.target},
-          {"precision", report.precision},
-          {"level", report.level},
-          {"ops_before", report.before.ops},
-          {"ops_after", report.after.ops},
-          {"fallback_ops", report.fallback_ops},
-          {"passes", array_of(report.effects, effect_json)},
-          {"rewrites", report.rewrites.fired},
-          {"refusals", array_of(report.rewrites.refusals, refusal_json)},
-          {"source_bytes", report.source_bytes},
-          {"weight_bytes", report.after.weight_bytes},
-          {"output_bytes", report.output_bytes},
-          {"check", check_json(report.check)},
-          {"error", or_null(conversion.measurement, measurement_json)},
-          {"written_error", or_null(report.written_error, figures_json)},
-          {"budget", or_null(conversion.budget, budget_json)},
-          {"int8_share", report.int8_share},
-          {"kept_in_float", array_of(conversion.kept, kept_json)}};
+  return {
+      {"target", format_as(report.target.processor)},
+      {"tf32", report.target.tf32},
+      {"precision", report.precision},
+      {"level", report.level},
+      {"ops_before", report.before.ops},
+      {"ops_after", report.after.ops},
+      {"fallback_ops", report.fallback_ops},
+      {"passes", array_of(report.effects, effect_json)},
+      {"rewrites", report.rewrites.fired},
+      {"refusals", array_of(report.rewrites.refusals, refusal_json)},
+      {"source_bytes", report.source_bytes},
+      {"weight_bytes", report.after.weight_bytes},
+      {"output_bytes", report.output_bytes},
+      {"check", check_json(report.check)},
+      {"kernels_run", report.kernels_run()},
+      {"kernels_not_run", report.kernels_not_run.empty() ? Json() : Json(report.kernels_not_run)},
+      {"error", or_null(conversion.measurement, measurement_json)},
+      {"written_error", or_null(report.written_error, figures_json)},
+      {"budget", or_null(conversion.budget, budget_json)},
+      {"int8_share", report.int8_share},
+      {"kept_in_float", array_of(conversion.kept, kept_json)}};
 }
 
-Json options_json(const CompileJob& job, const Provenance& provenance) {
+Json options_json(const CompileJob& job, const Target& target, const Provenance& provenance) {
   const CompileOptions& options = job.options;
   const LoweringOptions& lowering = options.lowering;
   const auto scales_name = [](ActivationScales scales) {
@@ -104,7 +112,8 @@ Json options_json(const CompileJob& job, const Provenance& provenance) {
   };
   const bool is_onnx = output_format(job.output) == ModelFormat::kOnnx;
   return {{"level", options.level_or_default()},
-          {"target", options.target},
+          {"target", format_as(target.processor)},
+          {"tf32", target.tf32},
           {"precision", options.precision.empty() ? Json() : Json(options.precision)},
           {"dim", ranges_json(options.dims)},
           {"keep_input", options.kept_inputs},
@@ -136,7 +145,7 @@ std::string release_json(const CompileJob& job, const CompileReport& report,
                {"source", model_json(provenance.source_files)},
                {"output", model_json(report.model_files)},
                {"assets", array_of(report.assets, file_json)},
-               {"options", options_json(job, provenance)},
+               {"options", options_json(job, report.target, provenance)},
                {"contract", contract_json(provenance.contract)}};
   json.update(results_json(report));
   return dump(json);

@@ -4,6 +4,8 @@
 #include <map>
 #include <ranges>
 
+#include "runtime/backend.h"
+
 namespace mxc {
 namespace {
 
@@ -12,8 +14,11 @@ constexpr std::size_t kShownNodes = 3;
 
 std::string percent_text(double share) { return fmt::format("{:.2f}%", 100 * share); }
 
-std::string engine_text(bool interpreted) {
-  return interpreted ? "the reference interpreter" : "the CPU back end";
+std::string engine_text(const EngineOptions& engine) {
+  if (engine.interpret) {
+    return "the reference interpreter";
+  }
+  return engine.gpu ? engine.gpu->name() : "the CPU back end";
 }
 
 std::string figures_text(const ErrorFigures& error) {
@@ -75,8 +80,8 @@ Lines error_lines(const CompileReport& report, const ConversionReport& conversio
   }
   const auto& [error, inputs, engine] = *conversion.measurement;
   Lines lines = {figures_text(error),
-                 fmt::format("against fp32, by {}, on {}", engine_text(engine.interpret), inputs)};
-  if (report.precision.ends_with("16") && !engine.interpret) {
+                 fmt::format("against fp32, by {}, on {}", engine_text(engine), inputs)};
+  if (report.precision.ends_with("16") && !engine.interpret && !engine.gpu) {
     lines.push_back(fmt::format(
         "that computes in f32; a device that rounds each result to {} has a larger error",
         report.precision));
@@ -107,11 +112,12 @@ void add_conversion(Summary& summary, const CompileReport& report) {
     return;
   }
   const ConversionReport& conversion = *report.conversion;
+  const bool for_cpu = !report.target.is_gpu();
   if (report.precision == "int8") {
     summary.add("in int8", percent_text(report.int8_share) + " of the multiply-adds");
-  } else if (report.precision == "fp16") {
+  } else if (for_cpu && report.precision == "fp16") {
     summary.add("in fp16", "on the CPU this only saves space: its kernels compute in f32");
-  } else if (report.precision == "bf16") {
+  } else if (for_cpu && report.precision == "bf16") {
     summary.add("in bf16", "on a CPU without BF16 instructions this only saves space");
   }
   summary.add("in float", kept_lines(conversion.kept));
@@ -125,9 +131,8 @@ void add_conversion(Summary& summary, const CompileReport& report) {
 }
 
 std::string nodes_text(const NodeComparison& comparison) {
-  std::string text =
-      fmt::format("each node by {}, on {}\n\n{}\n", engine_text(comparison.interpreted),
-                  comparison.inputs, nodes_table(comparison.nodes));
+  std::string text = fmt::format("each node by {}, on {}\n\n{}\n", engine_text(comparison.engine),
+                                 comparison.inputs, nodes_table(comparison.nodes));
   const auto add = [&](std::string_view heading, const std::vector<NodeError>& nodes) {
     text += nodes.empty() ? "" : fmt::format("{}:\n\n{}\n", heading, nodes_table(nodes));
   };

@@ -36,8 +36,9 @@ Json profile_json(const std::vector<ProfileRow>& rows, const char* name_key,
 }  // namespace
 
 std::string report_json(const RunReport& report) {
-  return dump(
-      {{"output", report.output.string()}, {"outputs", array_of(report.outputs, named_type_json)}});
+  return dump({{"device", report.device},
+               {"output", report.output.string()},
+               {"outputs", array_of(report.outputs, named_type_json)}});
 }
 
 std::string report_json(const VerifyReport& report) {
@@ -59,11 +60,17 @@ std::string report_json(const VerifyReport& report) {
 }
 
 std::string report_json(const BenchReport& report) {
-  Json json = {{"model", report.model.string()},   {"inputs", report.inputs},
-               {"threads", report.threads},        {"runs", report.runs},
-               {"median_ms", report.median_ms},    {"min_ms", report.min_ms},
-               {"max_ms", report.max_ms},          {"first_run_ms", report.first_run_ms},
-               {"load_ms", report.load_ms},        {"peak_rss_mb", report.peak_rss_mb},
+  Json json = {{"model", report.model.string()},
+               {"device", report.device},
+               {"inputs", report.inputs},
+               {"threads", report.threads},
+               {"runs", report.runs},
+               {"median_ms", report.median_ms},
+               {"min_ms", report.min_ms},
+               {"max_ms", report.max_ms},
+               {"first_run_ms", report.first_run_ms},
+               {"load_ms", report.load_ms},
+               {"peak_rss_mb", report.peak_rss_mb},
                {"arena_bytes", report.arena_bytes}};
   if (report.profile) {
     json["profile"] = {{"by_kind", profile_json(report.profile->by_kind, "op", "kernel")},
@@ -73,10 +80,9 @@ std::string report_json(const BenchReport& report) {
 }
 
 std::string report_json(const InspectReport& report) {
-  Json json = {{"model", report.model.string()},
-               {"format", format_as(report.format)},
-               {"manifest", report.manifest},
-               {"metadata", report.metadata}};
+  Json json = {{"model", report.model.string()}, {"format", format_as(report.format)},
+               {"manifest", report.manifest},    {"target", format_as(report.target.processor)},
+               {"tf32", report.target.tf32},     {"metadata", report.metadata}};
   json.update(contract_json(report.contract));
   json.update({{"weight_bytes", report.census.weight_bytes},
                {"ops", report.census.ops},

@@ -68,6 +68,7 @@ Json verdict_json(const Comparison& comparison) {
 
 Json comparison_json(const Comparison& comparison) {
   Json json = verdict_json(comparison);
+  json["device"] = comparison.device.empty() ? Json() : Json(comparison.device);
   json["against"] = comparison.against;
   json["outputs"] = array_of(comparison.outputs, output_json);
   return json;

@@ -105,8 +105,22 @@ Lines check_lines(const std::optional<SelfCheck>& check) {
   lines.insert(lines.begin(),
                {fmt::format("{}, largest difference {}", verdict(comparison.passed()),
                             difference_text(comparison.max_abs_diff())),
-                "against " + comparison.against});
+                "against " + comparison.against, "device: " + comparison.device});
   return lines;
+}
+
+Lines kernel_lines(const CompileReport& report) {
+  if (!report.target.is_gpu() || report.kernels_run()) {
+    return {};
+  }
+  if (report.kernels_not_run.empty()) {
+    return {"NOT RUN"};
+  }
+  return {"NOT RUN: " + report.kernels_not_run, "`mxc verify` runs them, on a machine with a GPU"};
+}
+
+std::string target_text(const Target& target) {
+  return fmt::format("{}{}", target.processor, target.tf32 ? " with TF32" : "");
 }
 
 Lines output_lines(const CompileReport& report) {
@@ -160,8 +174,8 @@ std::string outputs_text(const VerifyReport::Entry& entry) {
                verdict(difference.passed())});
   }
   std::string text = entry.nodes ? nodes_text(*entry.nodes) : "";
-  text += fmt::format("{} against {}\n\n{}\n", quote(entry.model.string()), comparison.against,
-                      table.text());
+  text += fmt::format("{} against {}\ndevice: {}\n\n{}\n", quote(entry.model.string()),
+                      comparison.against, comparison.device, table.text());
   for (const std::string& line : failure_lines(comparison)) {
     text += line + '\n';
   }
@@ -170,16 +184,16 @@ std::string outputs_text(const VerifyReport::Entry& entry) {
 }
 
 std::string models_text(const VerifyReport& report) {
-  Table table("<>>><");
-  table.add({"model", "outputs", "max diff", "mean diff"});
+  Table table("<<>>><");
+  table.add({"model", "device", "outputs", "max diff", "mean diff"});
   std::string failures;
   std::size_t passed = 0;
   for (const auto& [model, comparison, nodes, error] : report.models) {
     if (error) {
-      table.add({model.string(), "-", "-", "-", "ERROR"});
+      table.add({model.string(), "-", "-", "-", "-", "ERROR"});
       continue;
     }
-    table.add({model.string(), std::to_string(comparison.outputs.size()),
+    table.add({model.string(), comparison.device, std::to_string(comparison.outputs.size()),
                difference_text(comparison.max_abs_diff()),
                difference_text(comparison.mean_abs_diff()), verdict(comparison.passed())});
     for (const std::string& line : failure_lines(comparison)) {
@@ -223,18 +237,25 @@ std::string report_text(const CompileReport& report) {
   Summary summary;
   summary.add("model",
               fmt::format("{}, {}", report.model.string(), bytes_text(report.source_bytes)));
-  summary.add("passes", fmt::format("-O{} for {} in {}: {} ops to {}, in {}", report.level,
-                                    report.target, report.precision, report.before.nodes,
-                                    report.after.nodes, time_text(report.passes_ms)));
+  summary.add("passes",
+              fmt::format("-O{} for {} in {}: {} ops to {}, in {}", report.level,
+                          target_text(report.target), report.precision, report.before.nodes,
+                          report.after.nodes, time_text(report.passes_ms)));
   add_ops(summary, report.after.ops, report.fallback_ops);
   summary.add("not fused", refusal_lines(report.rewrites));
   summary.add(report.conversion ? "fp32 check" : "check", check_lines(report.check));
   add_conversion(summary, report);
+  summary.add("kernels", kernel_lines(report));
   summary.add("output", output_lines(report));
   return summary.text();
 }
 
-std::string report_text(const RunReport& report) { return types_table(report.outputs).text(); }
+std::string report_text(const RunReport& report) {
+  Summary summary;
+  summary.add("device", report.device);
+  summary.add("outputs", types_table(report.outputs));
+  return summary.text();
+}
 
 std::string report_text(const VerifyReport& report) {
   return report.models.size() == 1 ? outputs_text(report.models.front()) : models_text(report);
@@ -243,6 +264,7 @@ std::string report_text(const VerifyReport& report) {
 std::string report_text(const BenchReport& report) {
   Summary summary;
   summary.add("model", report.model.string());
+  summary.add("device", report.device);
   summary.add("inputs", report.inputs);
   summary.add("threads", std::to_string(report.threads));
   summary.add("load", time_text(report.load_ms));
@@ -273,6 +295,7 @@ std::string report_text(const InspectReport& report) {
   Summary summary;
   summary.add("model", fmt::format("{} ({})", report.model.string(), report.format));
   summary.add("manifest", entries_table(report.manifest));
+  summary.add("target", target_text(report.target));
   summary.add("metadata", entries_table(report.metadata));
   summary.add("inputs", inputs);
   summary.add("frozen inputs", contract.frozen_inputs);

@@ -93,8 +93,14 @@ void add_compile_options(Arguments& arguments, CompileOptions& options) {
                    [&](const std::string& text) {
                      options.level = parse_integer(text, 0, kMaxOptimizationLevel);
                    });
-  arguments.option({.names = "--target", .value = "cpu", .help = "The back end"},
-                   [&](const std::string& text) { options.target = text; });
+  arguments.option({.names = "--target",
+                    .value = "cpu|cuda",
+                    .help = "The back end; default an .mxc's own, or else cpu"},
+                   [&](const std::string& text) {
+                     options.target = static_cast<Processor>(index_in(kProcessorNames, text));
+                   });
+  arguments.flag("--tf32", "On cuda, let fp32 products round their operands to TF32",
+                 [&] { options.tf32 = true; });
   arguments.option(
       {.names = "--precision", .value = "fp32|fp16|bf16|int8", .help = "Default: the model's own"},
       [&](const std::string& text) {
