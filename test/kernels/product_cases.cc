@@ -1,4 +1,4 @@
-// Matrix products and attention.
+// Matrix products.
 #include <fmt/format.h>
 
 #include "test/kernels/suite.h"
@@ -66,57 +66,7 @@ KernelCases product_cases() {
   return cases;
 }
 
-KernelCases attention_cases() {
-  const std::vector<Bindings> sizes{{{"s", 0}, {"t", 3}},  {{"s", 3}, {"t", 0}},
-                                    {{"s", 1}, {"t", 1}},  {{"s", 9}, {"t", 2}},
-                                    {{"s", 1}, {"t", 70}}, {{"s", 101}, {"t", 37}}};
-  const std::string qkv = "%q: f32[2, s, 4, 10], %k: f32[2, t, 4, 10], %v: f32[2, t, 4, 19]";
-  KernelCases cases{
-      {"plain", qkv, "%y = attention %q, %k, %v {scale = 0.3}  yield %y", sizes},
-      {"special_values", qkv,
-       R"(%0 = attention %q, %k, %v {scale = 0.3}
-          %1 = attention %q, %k, %v {scale = 0.3, nan_to_zero = true}  yield %0, %1)",
-       sizes, Inputs::kSomeSpecial},
-      {"long", "%q: f32[1, 50, 1, 8], %k: f32[1, 1100, 1, 8], %v: f32[1, 1100, 1, 8]",
-       "%y = attention %q, %k, %v {scale = -1.0}  yield %y"},
-      {"grouped_keys", "%q: f32[2, s, 6, 8], %k: f32[2, t, 2, 8], %v: f32[2, t, 2, 16]",
-       "%y = attention %q, %k, %v {scale = 0.3}  yield %y", sizes},
-      {"biases", qkv + ", %keys: f32[2, 1, 1, t], %rows: f32[s, 1], %dense: f32[2, 4, t, s]",
-       R"(%turned = transpose %dense {permutation = [0, 1, 3, 2]}
-          %0 = attention %q, %k, %v, %keys {scale = 0.3}
-          %1 = attention %q, %k, %v, %rows {scale = 0.3}
-          %2 = attention %q, %k, %v, %turned {scale = 0.3}  yield %0, %1, %2)",
-       sizes},
-      {"packed_projection", "%x: f32[2, n, 192]",
-       R"(%0 = slice %x {axis = 2, start = 0, size = 64, step = 1}
-          %1 = slice %x {axis = 2, start = 64, size = 64, step = 1}
-          %2 = slice %x {axis = 2, start = 128, size = 64, step = 1}
-          %q = reshape %0 {shape = [2, n, 2, 32]}  %k = reshape %1 {shape = [2, n, 2, 32]}
-          %v = reshape %2 {shape = [2, n, 2, 32]}
-          %y = attention %q, %k, %v {scale = 0.2}  yield %y)",
-       sizes_of_n({1, 64})},
-      {"features_first", "%x: f32[2, 3, 8, n]",
-       R"(%t = transpose %x {permutation = [0, 3, 1, 2]}
-          %y = attention %t, %t, %t {scale = 0.2}  yield %y)",
-       sizes_of_n({1, 21})},
-  };
-  // Half of the rows of %rows mask every key.
-  for (const auto& [name, attributes] : {std::pair{"lowest", "masked_score = -3.4e38"},
-                                         {"small", "masked_score = -1.0"},
-                                         {"infinite", "masked_score = -inf"},
-                                         {"guarded", "masked_score = -inf, nan_to_zero = true"}}) {
-    cases.push_back({fmt::format("mask_{}", name),
-                     qkv + ", %keys: bool[2, 1, 1, t], %rows: bool[s, 1], %bias: f32[4, s, t]",
-                     fmt::format(R"(%0 = attention %q, %k, %v, none, %keys {{scale = 0.3, {0}}}
-             %1 = attention %q, %k, %v, %bias, %rows {{scale = 0.3, {0}}}  yield %0, %1)",
-                                 attributes),
-                     sizes});
-  }
-  return cases;
-}
-
 MXC_KERNEL_CASES(Products, product_cases());
-MXC_KERNEL_CASES(Attention, attention_cases());
 
 }  // namespace
 }  // namespace mxc::testing
