@@ -25,10 +25,12 @@ mxc_library(mxc_ir
     ops/attention.cc
     ops/control.cc
     ops/convolution.cc
+    ops/dynamic.cc
     ops/elementwise.cc
     ops/epilogue.cc
     ops/gather.cc
     ops/layout.cc
+    ops/loops.cc
     ops/matmul.cc
     ops/normalization.cc
     ops/pooling.cc
@@ -37,6 +39,7 @@ mxc_library(mxc_ir
     ops/registry.cc
     ops/resize.cc
     ops/scatter.cc
+    ops/sort.cc
     ops/source.cc
     ops/window.cc
     origin.cc

@@ -6,8 +6,16 @@
 #include <utility>
 
 #include "ir/ops/control.h"
+#include "ir/ops/dynamic.h"
 
 namespace mxc {
+namespace {
+
+bool has_used_result(const Node& node) {
+  return std::ranges::any_of(node.results(), [](const Value* it) { return !it->uses().empty(); });
+}
+
+}  // namespace
 
 Value::Value(TensorType type, Graph* graph, Node* producer, std::size_t index)
     : type_(std::move(type)), graph_(graph), producer_(producer), index_(index) {}
@@ -84,8 +92,7 @@ Value* Node::result() const {
 }
 
 bool Node::is_unused() const {
-  return !is(ops::kYield) &&
-         std::ranges::all_of(results_, [](const Value* value) { return value->uses().empty(); });
+  return !is_any({&ops::kYield, &ops::kBind, &ops::kAssert}) && !has_used_result(*this);
 }
 
 const Attribute& Node::attribute(const AttributeInfo& key) const {
@@ -137,7 +144,7 @@ Node& Graph::insert(Node* before, const Op& op, const Values& operands, Attribut
 }
 
 void Graph::erase(Node& node) {
-  invariant(node.is_unused() || node.is(ops::kYield), "{} is erased while in use", node.op().name);
+  invariant(!has_used_result(node), "{} is erased while in use", node.op().name);
   nodes_.erase(node.position_);
 }
 

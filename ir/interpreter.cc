@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <iterator>
 #include <unordered_map>
+#include <utility>
 
 #include "ir/clone.h"
 #include "ir/contract.h"
 #include "ir/evaluation.h"
 #include "ir/ops/control.h"
+#include "ir/ops/dynamic.h"
 
 namespace mxc {
 namespace {
@@ -15,10 +17,10 @@ namespace {
 // Runs graphs. Regions share their parent's values.
 class Interpreter {
  public:
-  explicit Interpreter(const Bindings& bindings) : bindings_(&bindings) {}
+  explicit Interpreter(Bindings bindings) : bindings_(std::move(bindings)) {}
 
   Tensors run(const Graph& graph, std::span<const Tensor> arguments) {
-    check_guards(graph, *bindings_);
+    check_guards(graph, bindings_);
     for (const Value* argument : graph.arguments()) {
       define(argument, arguments[argument->index()]);
     }
@@ -41,10 +43,13 @@ class Interpreter {
     if (node.op().evaluate == nullptr) {
       return run_decomposed(node, operands);
     }
+    if (node.is(ops::kBind)) {
+      ops::bind_symbols(node, operands.front().values<std::int64_t>(), bindings_);
+    }
     const auto run_region = [this](const Graph& region, std::span<const Tensor> arguments) {
       return run(region, arguments);
     };
-    return node.op().evaluate(Evaluation(node, operands, *bindings_, run_region));
+    return node.op().evaluate(Evaluation(node, operands, bindings_, run_region));
   }
 
  private:
@@ -55,7 +60,7 @@ class Interpreter {
 
   void define(const Value* value, const Tensor& tensor) {
     invariant(
-        tensor.dtype() == value->dtype() && tensor.shape() == evaluate(value->shape(), *bindings_),
+        tensor.dtype() == value->dtype() && tensor.shape() == evaluate(value->shape(), bindings_),
         "a value of type {} was computed with the wrong type", value->type());
     values_[value] = {.tensor = tensor, .uses_left = value->uses().size()};
   }
@@ -79,22 +84,21 @@ class Interpreter {
 
   // Decomposes a copy, so that the graph being run stays untouched and can be shared by threads.
   Tensors run_decomposed(const Node& node, std::span<const Tensor> operands) const {
-    const std::unique_ptr<Graph> graph = extract(node, *bindings_);
+    const std::unique_ptr<Graph> graph = extract(node, bindings_);
     decompose_in_place(*graph->first());
     Tensors present;
     std::ranges::copy_if(operands, std::back_inserter(present), &Tensor::defined);
-    return Interpreter(*bindings_).run(*graph, present);
+    return Interpreter(bindings_).run(*graph, present);
   }
 
-  const Bindings* bindings_;
+  Bindings bindings_;
   std::unordered_map<const Value*, Slot> values_;
 };
 
 }  // namespace
 
 Tensors interpret(const Module& module, std::span<const Tensor> inputs) {
-  const Bindings bindings = bind_inputs(module, inputs);
-  return Interpreter(bindings).run(*module.graph, inputs);
+  return Interpreter(bind_inputs(module, inputs)).run(*module.graph, inputs);
 }
 
 Tensors interpret(const Node& node, std::span<const Tensor> operands, const Bindings& bindings) {

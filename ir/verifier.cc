@@ -6,6 +6,7 @@
 
 #include "ir/inference.h"
 #include "ir/ops/control.h"
+#include "ir/ops/dynamic.h"
 
 namespace mxc {
 namespace {
@@ -83,15 +84,49 @@ class Verifier {
         ++found->second.uses;
       }
     }
+    if (node.is(ops::kBind)) {
+      declare(node.get(attr::kSymbols));
+    }
     for (const NamedAttribute& attribute : node.attributes()) {
       for (const Dim& dim : dims_in(attribute.value)) {
         check_symbols(dim);
       }
     }
+    const std::size_t bound_outside = bound_.size();
     for (const std::unique_ptr<Graph>& region : node.regions()) {
       check(*region, depth + 1, node.op().traits.isolated ? depth + 1 : floor);
+      if (!node.is(ops::kBind)) {
+        end_scope(node, bound_outside);
+      }
     }
     check_types(node);
+  }
+
+  void declare(const Shape& symbols) {
+    for (const Dim& dim : symbols) {
+      const auto& [name, range] = *dim.symbol();
+      require(0 <= range.low && range.low <= range.high, "the dimension {} has no possible size",
+              dim);
+      require(symbols_.emplace(name, range).second, "the dimension {} has a value already", dim);
+      require(ever_bound_.emplace(name, range).first->second == range,
+              "the dimension {} has two ranges", dim);
+      bound_.push_back(name);
+    }
+  }
+
+  // Forgets the symbols that were bound in a region of `owner`.
+  void end_scope(const Node& owner, std::size_t bound_outside) {
+    for (; bound_.size() > bound_outside; bound_.pop_back()) {
+      for (const Value* result : owner.results()) {
+        SymbolRanges mentioned;
+        for (const Dim& dim : result->shape()) {
+          dim.collect_symbols(mentioned);
+        }
+        require(!mentioned.contains(bound_.back()),
+                "gives a {}, whose size is known only inside it", result->type());
+      }
+      symbols_.erase(bound_.back());
+    }
   }
 
   static void check_types(const Node& node) {
@@ -119,7 +154,9 @@ class Verifier {
     }
   }
 
-  SymbolRanges symbols_;
+  SymbolRanges symbols_;            // Those that have a value here.
+  std::vector<std::string> bound_;  // Those of them that a `bind` gave, in order.
+  SymbolRanges ever_bound_;
   std::unordered_map<const Value*, Definition> visible_;
 };
 

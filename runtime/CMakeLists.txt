@@ -1,5 +1,7 @@
 mxc_library(mxc_runtime
   SOURCES
+    dequantize_products.cc
+    expansions.cc
     legalize.cc
     lowering.cc
     memory_planner.cc
@@ -10,5 +12,6 @@ mxc_library(mxc_runtime
     session.cc
     view.cc
     weight_cache.cc
+    workspace.cc
   PUBLIC mxc_ir)
 add_subdirectory(file)

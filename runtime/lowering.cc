@@ -1,9 +1,13 @@
 #include "runtime/lowering.h"
 
+#include <algorithm>
+#include <span>
 #include <unordered_map>
 #include <utility>
 
 #include "ir/ops/control.h"
+#include "ir/ops/dynamic.h"
+#include "ir/ops/loops.h"
 #include "ir/ops/source.h"
 #include "runtime/legalize.h"
 #include "runtime/reference_kernel.h"
@@ -12,12 +16,19 @@
 namespace mxc {
 namespace {
 
+// A back end that has no device, and so only plans, gives no address for an upload.
+bool takes_constants(const Backend& backend) {
+  return backend.upload(Tensor(DType::kU8, {1})) != nullptr;
+}
+
 class Lowering {
  public:
-  Lowering(Plan& plan, const Backend& backend) : plan_(&plan), backend_(&backend) {}
+  Lowering(Plan& plan, const Backend& backend)
+      : plan_(&plan), backend_(&backend), takes_constants_(takes_constants(backend)) {}
 
   void lower_module() {
     const Graph& graph = *plan_->module.graph;
+    open_stage();
     for (const Value* input : graph.arguments()) {
       plan_->inputs.push_back(define(input));
     }
@@ -28,26 +39,52 @@ class Lowering {
     for (const View& output : plan_->outputs) {
       use(output);
     }
+    plan_->output_stage = stage();
+    close_stages(0);
   }
 
  private:
   std::size_t next_step() const { return plan_->steps.size(); }
 
+  std::size_t stage() const { return open_stages_.back(); }
+
+  template <typename Kind>
+  std::size_t add_step(Kind step) {
+    plan_->steps.emplace_back(std::move(step));
+    plan_->stage_of_step.push_back(stage());
+    return next_step() - 1;
+  }
+
+  void open_stage() {
+    open_stages_.push_back(plan_->stages.size());
+    plan_->stages.push_back({.first = next_step()});
+  }
+
+  void close_stages(std::size_t kept) {
+    for (; open_stages_.size() > kept; open_stages_.pop_back()) {
+      plan_->stages[stage()].end = next_step();
+    }
+  }
+
   // An arena buffer that the next step is the first to write.
-  View add_buffer(const TensorType& type) {
+  View add_buffer(const TensorType& type, std::size_t in_stage) {
     plan_->buffers.push_back(
-        {.type = type, .lifetime = {.first = next_step(), .last = next_step()}});
+        {.type = type, .lifetime = {.first = next_step(), .last = next_step()}, .stage = in_stage});
     return View::dense(plan_->buffers.size() - 1, type);
   }
 
-  View define(const Value* value) { return views_[value] = add_buffer(value->type()); }
+  View define(const Value* value) { return views_[value] = add_buffer(value->type(), stage()); }
 
   // Notes that the next step reads or writes the view.
   void use(const View& view) {
     Buffer& buffer = plan_->buffers[view.buffer];
     buffer.lifetime.last = next_step();
-    if (buffer.constant && !buffer.uploaded) {
-      buffer.uploaded = backend_->upload(buffer.constant->load());
+    if (buffer.constant && !buffer.uploaded && takes_constants_) {
+      const Tensor elements = buffer.constant->load();
+      buffer.uploaded = backend_->upload(elements);
+      if (buffer.uploaded.get() != elements.data()) {
+        elements.release_pages();
+      }
     }
   }
 
@@ -61,15 +98,23 @@ class Lowering {
     for (const View& result : call.results) {
       use(result);
     }
-    plan_->steps.emplace_back(std::move(call));
+    add_step(std::move(call));
   }
 
-  void emit_copy(const View& from, const View& to, const Node& user) {
+  void emit_copy(const View& from, const View& to, const Node& user,
+                 std::optional<std::size_t> stacked_by = {}) {
     emit({.op = "copy",
           .node = &user,
           .kernel = backend_->make_copy_kernel(),
           .operands = {from},
-          .results = {to}});
+          .results = {to},
+          .stacked_by = stacked_by});
+  }
+
+  View copy_of(const View& view, const Node& user) {
+    const View copy = add_buffer(view.type, stage());
+    emit_copy(view, copy, user);
+    return copy;
   }
 
   // The value's view, or a dense copy if that offers too little. Later users share the copy.
@@ -91,6 +136,12 @@ class Lowering {
         lower_constant(node);
       } else if (node.is(ops::kIf)) {
         lower_if(node);
+      } else if (node.is_any({&ops::kFor, &ops::kWhile})) {
+        lower_loop(node);
+      } else if (node.is(ops::kBind)) {
+        lower_bind(node);
+      } else if (node.is(ops::kAssert)) {
+        add_step(Assert{.node = &node, .condition = read_by_host(node)});
       }
     }
   }
@@ -130,40 +181,132 @@ class Lowering {
     views_[node.result()] = View::dense(entry->second, constant.type());
   }
 
-  // jump to ELSE unless condition; then-region; jump to END; ELSE: else-region; END:
-  void lower_if(const Node& node) {
-    const View condition = view_of(node.operand(0), Access::kStrided, node);
-    use(condition);
-    const std::size_t to_else = next_step();
-    plan_->steps.emplace_back(Jump{.unless = condition});
-    lower_region(node.region(0), node);
-    const std::size_t to_end = next_step();
-    plan_->steps.emplace_back(Jump{});
-    std::get<Jump>(plan_->steps[to_else]).target = next_step();
-    lower_region(node.region(1), node);
-    std::get<Jump>(plan_->steps[to_end]).target = next_step();
+  // The first operand of a control op, which the next step copies to the host.
+  View read_by_host(const Node& node) {
+    const Value* operand = node.operand(0);
+    const View view =
+        view_of(operand, node.is(ops::kBind) ? Access::kDense : Access::kStrided, node);
+    use(view);
+    return view;
   }
 
-  // Both regions end by copying what they yield to the buffers of their owner's results.
-  void lower_region(const Graph& region, const Node& owner) {
-    const std::size_t enter = next_step();
+  // `finish` copies what the region yields, and returns the results of its owner that it wrote.
+  template <typename Finish>
+  void lower_region(const Graph& region, const Finish& finish) {
     const std::size_t copied_outside = copied_.size();
-    plan_->steps.emplace_back(Enter{.region = &region});
+    const std::size_t stages_outside = open_stages_.size();
+    const std::size_t enter = add_step(Enter{.region = &region});
     lower_nodes(region);
-    for (const Value* result : owner.results()) {
-      emit_copy(views_.at(region.results()[result->index()]),
-                views_.contains(result) ? views_.at(result) : define(result), owner);
-    }
+    std::vector<View> results = finish();
+    close_stages(stages_outside);
     std::get<Enter>(plan_->steps[enter]).end = next_step();
-    // A copy made in a region does not exist when the other region runs.
+    std::get<Enter>(plan_->steps[enter]).results = std::move(results);
+    // A copy made in a region does not exist unless that region has run.
     for (; copied_.size() > copied_outside; copied_.pop_back()) {
       views_[copied_.back().first] = copied_.back().second;
     }
   }
 
+  // jump to ELSE unless condition; then-region; jump to END; ELSE: else-region; END:
+  void lower_if(const Node& node) {
+    const std::size_t to_else = add_step(Jump{.unless = read_by_host(node)});
+    lower_branch(node.region(0), node);
+    const std::size_t to_end = add_step(Jump{});
+    std::get<Jump>(plan_->steps[to_else]).target = next_step();
+    lower_branch(node.region(1), node);
+    std::get<Jump>(plan_->steps[to_end]).target = next_step();
+  }
+
+  // Both branches end by copying what they yield to the buffers of their owner's results.
+  void lower_branch(const Graph& region, const Node& owner) {
+    lower_region(region, [&, outer_stage = stage()] {
+      std::vector<View> results;
+      for (const Value* result : owner.results()) {
+        if (!views_.contains(result)) {
+          views_[result] = add_buffer(result->type(), outer_stage);
+        }
+        emit_copy(views_.at(region.results()[result->index()]),
+                  results.emplace_back(views_.at(result)), owner);
+      }
+      return results;
+    });
+  }
+
+  // The state has a buffer for each operand, which the body reads and, at its end, overwrites.
+  void lower_loop(const Node& node) {
+    const Graph& body = node.region(0);
+    const bool is_while = node.is(ops::kWhile);
+    std::vector<View> state;
+    for (const Value* operand : node.operands()) {
+      state.push_back(copy_of(views_.at(operand), node));
+    }
+    const std::span<const View> carried = std::span(state).subspan(is_while ? 1 : 0);
+    for (std::size_t i = 0; i < carried.size(); ++i) {
+      views_[node.results()[i]] = views_[body.arguments()[is_while ? i : i + 1]] = carried[i];
+    }
+    std::vector<View> stacks;
+    for (const Value* result : std::span(node.results()).subspan(carried.size())) {
+      stacks.push_back(define(result));
+    }
+    Loop loop{.node = &node};
+    if (is_while) {
+      loop.go = state.front();
+    } else if (const Value* iteration = body.arguments().front(); !iteration->uses().empty()) {
+      loop.iteration = define(iteration);
+    }
+    const std::size_t buffers_outside = plan_->buffers.size();
+    const std::size_t start = add_step(std::move(loop));
+    lower_region(body, [&] {
+      for (std::size_t i = 0; i < stacks.size(); ++i) {
+        const View& row = views_.at(body.results()[state.size() + i]);
+        emit_copy(row, View::dense(stacks[i].buffer, row.type), node, start);
+      }
+      carry(state, node);
+      return stacks;
+    });
+    std::ranges::for_each(state, [&](const View& view) { use(view); });
+    // What the body reads from outside is needed again by the next iteration.
+    for (Buffer& buffer : std::span(plan_->buffers).first(buffers_outside)) {
+      if (buffer.lifetime.last >= start) {
+        buffer.lifetime.last = next_step();
+      }
+    }
+    add_step(Next{.loop = start});
+    std::get<Loop>(plan_->steps[start]).end = next_step();
+  }
+
+  // All of the state changes at once, so a part of it that is yielded again is set aside first.
+  void carry(const std::vector<View>& state, const Node& loop) {
+    std::vector<std::pair<View, View>> moves;
+    for (std::size_t i = 0; i < state.size(); ++i) {
+      const View next = views_.at(loop.region(0).results()[i]);
+      if (next.buffer == state[i].buffer && next.offset == 0 && next.offers(Access::kDense)) {
+        continue;
+      }
+      const bool in_state = std::ranges::find(state, next.buffer, &View::buffer) != state.end();
+      moves.emplace_back(in_state ? copy_of(next, loop) : next, state[i]);
+    }
+    for (const auto& [from, to] : moves) {
+      emit_copy(from, to, loop);
+    }
+  }
+
+  // Its stage goes on past its region, so the results need no copy.
+  void lower_bind(const Node& node) {
+    const Graph& region = node.region(0);
+    add_step(Bind{.node = &node, .sizes = read_by_host(node), .stage = plan_->stages.size()});
+    open_stage();
+    lower_nodes(region);
+    for (const Value* result : node.results()) {
+      views_[result] = views_.at(region.results()[result->index()]);
+    }
+  }
+
   Plan* plan_;
   const Backend* backend_;
+  bool takes_constants_;
   WeightCache weights_;
+  std::vector<std::size_t> open_stages_;  // The innermost comes last.
   std::unordered_map<const Value*, View> views_;
   std::vector<std::pair<const Value*, View>> copied_;  // With the view from before the copy.
   std::unordered_map<const void*, std::size_t> constants_;

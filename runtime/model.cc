@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "ir/ops/control.h"
 #include "runtime/legalize.h"
 #include "runtime/lowering.h"
 
@@ -10,12 +9,9 @@ namespace mxc {
 namespace {
 
 void count_fallbacks(const Graph& legal, const Backend& backend, FallbackOps& counts) {
-  for (const Node& node : legal) {
-    if (node.is(ops::kIf)) {
-      count_fallbacks(node.region(0), backend, counts);
-      count_fallbacks(node.region(1), backend, counts);
-    } else if (needs_kernel(node) && backend.refusal(node)) {
-      ++counts[std::string(node.op().name)];
+  for (const Node* node : kernel_nodes(legal)) {
+    if (backend.refusal(*node)) {
+      ++counts[std::string(node->op().name)];
     }
   }
 }

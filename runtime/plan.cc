@@ -2,6 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "ir/ops/attributes.h"
+#include "ir/ops/dynamic.h"
+
 namespace mxc {
 namespace {
 
@@ -29,8 +32,8 @@ std::string step_text(const Plan& plan, const Call& call) {
     operands.push_back(operand ? view_text(plan, *operand) : "_");
   }
   const Origin& origin = call.node->origin();
-  return fmt::format("{} = {}<{}>({}){}", fmt::join(results, ", "), call.op, call.kernel.name,
-                     fmt::join(operands, ", "),
+  return fmt::format("{} {} {}<{}>({}){}", fmt::join(results, ", "), call.stacked_by ? "<<" : "=",
+                     call.op, call.kernel.name, fmt::join(operands, ", "),
                      origin.empty() ? "" : fmt::format(" from {}", origin));
 }
 
@@ -45,6 +48,28 @@ std::string step_text(const Plan& /*plan*/, const Enter& enter) {
 std::string step_text(const Plan& plan, const Jump& jump) {
   return fmt::format("jump to {}{}", jump.target,
                      jump.unless ? " unless " + view_text(plan, *jump.unless) : "");
+}
+
+std::string step_text(const Plan& plan, const Loop& loop) {
+  if (loop.go) {
+    return fmt::format("while {}, else jump to {}", view_text(plan, *loop.go), loop.end);
+  }
+  return fmt::format("for {} below {}, then jump to {}",
+                     loop.iteration ? view_text(plan, *loop.iteration) : "_",
+                     loop.node->get(attr::kSize), loop.end);
+}
+
+std::string step_text(const Plan& /*plan*/, const Next& next) {
+  return fmt::format("repeat from {}", next.loop);
+}
+
+std::string step_text(const Plan& plan, const Bind& bind) {
+  return fmt::format("bind [{}] = {}", fmt::join(bind.node->get(attr::kSymbols), ", "),
+                     view_text(plan, bind.sizes));
+}
+
+std::string step_text(const Plan& plan, const Assert& step) {
+  return "assert " + view_text(plan, step.condition);
 }
 
 }  // namespace

@@ -22,6 +22,7 @@ struct Buffer {
   // Where kernels read the constant; null if they all keep it packed.
   std::shared_ptr<const std::byte> uploaded;
   Lifetime lifetime;
+  std::size_t stage = 0;  // Whose arena it is in.
 };
 
 struct Call {
@@ -30,21 +31,55 @@ struct Call {
   Kernel kernel;
   std::vector<std::optional<View>> operands;
   std::vector<View> results;
+  // A Loop step, if the result's buffer has room for one result for each of its iterations.
+  std::optional<std::size_t> stacked_by;
 };
 
 // Checks the guards of a region, whose steps are those up to `end`.
 struct Enter {
   const Graph* region = nullptr;
   std::size_t end = 0;
+  std::vector<View> results;  // Those of its owner that the region writes.
 };
 
-// Goes on at `target`, unless there is a condition and it is true. All jumps are forwards.
+// Goes forwards to `target`, unless there is a condition and it is true.
 struct Jump {
   std::optional<View> unless;
   std::size_t target = 0;
 };
 
-using Step = std::variant<Call, Enter, Jump>;
+// Starts a `for` or a `while`, whose steps are those up to `end`. The last of them is its Next.
+struct Loop {
+  const Node* node = nullptr;
+  std::optional<View> go;         // Of a `while`.
+  std::optional<View> iteration;  // Of a `for` whose body reads it.
+  std::size_t end = 0;
+};
+
+struct Next {
+  std::size_t loop = 0;
+};
+
+// Reads sizes that kernels have computed, and starts the stage that needs them.
+struct Bind {
+  const Node* node = nullptr;
+  View sizes;
+  std::size_t stage = 0;
+};
+
+struct Assert {
+  const Node* node = nullptr;
+  View condition;
+};
+
+using Step = std::variant<Call, Enter, Jump, Loop, Next, Bind, Assert>;
+
+// Steps whose sizes become known together. The first stage is the whole plan. Each other one lies
+// inside an earlier one, from a Bind to the end of the region around it.
+struct Stage {
+  std::size_t first = 0;
+  std::size_t end = 0;
+};
 
 struct Plan {
   Module module;  // The legalised copy that the steps point into.
@@ -52,6 +87,9 @@ struct Plan {
   std::vector<View> inputs;  // Dense, as are the outputs.
   std::vector<View> outputs;
   std::vector<Step> steps;
+  std::vector<Stage> stages;
+  std::vector<std::size_t> stage_of_step;  // The innermost.
+  std::size_t output_stage = 0;
 };
 
 // Arena buffers are written %N and constants @N; a view that is not dense shows its strides.

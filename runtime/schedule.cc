@@ -1,14 +1,19 @@
 #include "runtime/schedule.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "ir/contract.h"
+#include "ir/ops/attributes.h"
 
 namespace mxc {
 namespace {
 
 std::int64_t byte_offset(const View& view, const Bindings& bindings) {
   return checked_multiply(view.offset.evaluate(bindings), byte_width(view.type.dtype));
+}
+
+std::int64_t byte_size(const TensorType& type, const Bindings& bindings) {
+  return checked_multiply(element_count(evaluate(type.shape, bindings)), byte_width(type.dtype));
 }
 
 ScheduledStep prepare_call(const Call& call, const Bindings& bindings, int threads) {
@@ -25,6 +30,9 @@ ScheduledStep prepare_call(const Call& call, const Bindings& bindings, int threa
   if (std::ranges::any_of(signature.results, [](const Layout& it) { return it.size() > 0; })) {
     step.kernel = call.kernel.prepare(signature);
   }
+  if (call.stacked_by) {
+    step.stacked_bytes = byte_size(call.results.front().type, bindings);
+  }
   return step;
 }
 
@@ -33,45 +41,110 @@ bool guards_hold(const Graph& region, const Bindings& bindings) {
                              [&](const Guard& guard) { return guard.condition.holds(bindings); });
 }
 
-}  // namespace
+// Schedules a stage's steps in order, and collects the memory that they need.
+class Scheduler {
+ public:
+  Scheduler(const Plan& plan, std::size_t stage, int threads, Schedule& schedule)
+      : plan_(&plan),
+        stage_(stage),
+        threads_(threads),
+        schedule_(&schedule),
+        requests_(plan.buffers.size() + plan.steps.size()) {}
 
-Schedule::Schedule(const Plan& plan, std::span<const Tensor> inputs, int threads)
-    : bindings(bind_inputs(plan.module, inputs)), steps(plan.steps.size()) {
-  std::vector<MemoryRequest> requests(plan.buffers.size() + steps.size());
-  const auto request_buffer = [&](const View& view) {
-    const std::int64_t size = element_count(evaluate(view.type.shape, bindings));
-    requests[view.buffer] = {.bytes = checked_multiply(size, byte_width(view.type.dtype)),
-                             .lifetime = plan.buffers[view.buffer].lifetime};
-  };
-
-  for (const View& input : plan.inputs) {
-    input_layouts.push_back(input.evaluate(bindings));
-    request_buffer(input);
+  MemoryPlan run() {
+    request(plan_->inputs);
+    const auto [first, end] = plan_->stages[stage_];
+    for (std::size_t index = first; index < end; index = next_) {
+      next_ = index + 1;
+      std::visit([&](const auto& step) { schedule_->steps[index] = schedule(step, index); },
+                 plan_->steps[index]);
+    }
+    return plan_memory(requests_, kBufferAlignment);
   }
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    if (const auto* call = std::get_if<Call>(&plan.steps[i])) {
-      with_context([&] { return describe(*call->node); },
-                   [&] {
-                     std::ranges::for_each(call->results, request_buffer);
-                     steps[i] = prepare_call(*call, bindings, threads);
-                   });
-      requests[plan.buffers.size() + i] = {.bytes = steps[i].kernel.scratch_bytes,
-                                           .lifetime = {.first = i, .last = i}};
-    } else if (const auto* enter = std::get_if<Enter>(&plan.steps[i])) {
-      // Where a guard fails, the region's sizes mean nothing.
-      if (!guards_hold(*enter->region, bindings)) {
-        steps[i].guards_hold = false;
-        i = enter->end - 1;
+
+ private:
+  const Bindings& bindings() const { return schedule_->bindings; }
+
+  void request(std::span<const View> views) {
+    for (const View& view : views) {
+      if (const Buffer& buffer = plan_->buffers[view.buffer]; buffer.stage == stage_) {
+        requests_[view.buffer] = {.bytes = byte_size(buffer.type, bindings()),
+                                  .lifetime = buffer.lifetime};
       }
-    } else if (const std::optional<View>& condition = std::get<Jump>(plan.steps[i]).unless) {
-      steps[i].view_offsets = {byte_offset(*condition, bindings)};
     }
   }
-  for (const View& output : plan.outputs) {
-    output_layouts.push_back(output.evaluate(bindings));
-    output_offsets.push_back(byte_offset(output, bindings));
+
+  ScheduledStep reading(const std::optional<View>& view) const {
+    return {.view_offsets = {view ? byte_offset(*view, bindings()) : 0}};
   }
-  memory = plan_memory(requests, kBufferAlignment);
+
+  ScheduledStep schedule(const Call& call, std::size_t index) {
+    return with_context([&] { return describe(*call.node); },
+                        [&] {
+                          request(call.results);
+                          ScheduledStep step = prepare_call(call, bindings(), threads_);
+                          requests_[plan_->buffers.size() + index] = {
+                              .bytes = step.kernel.scratch_bytes,
+                              .lifetime = {.first = index, .last = index}};
+                          return step;
+                        });
+  }
+
+  ScheduledStep schedule(const Enter& enter, std::size_t /*index*/) {
+    // Where a guard fails, the region's sizes mean nothing.
+    if (!guards_hold(*enter.region, bindings())) {
+      next_ = enter.end;
+      return {.guards_hold = false};
+    }
+    request(enter.results);
+    return {};
+  }
+
+  ScheduledStep schedule(const Loop& loop, std::size_t /*index*/) {
+    if (loop.go) {
+      return reading(loop.go);
+    }
+    if (loop.iteration) {
+      request({&*loop.iteration, 1});
+    }
+    return {.iterations = loop.node->get(attr::kSize).evaluate(bindings())};
+  }
+
+  ScheduledStep schedule(const Bind& bind, std::size_t /*index*/) {
+    next_ = plan_->stages[bind.stage].end;
+    return reading(bind.sizes);
+  }
+
+  ScheduledStep schedule(const Jump& jump, std::size_t /*index*/) { return reading(jump.unless); }
+  ScheduledStep schedule(const Assert& step, std::size_t /*index*/) {
+    return reading(step.condition);
+  }
+  static ScheduledStep schedule(const Next& /*next*/, std::size_t /*index*/) { return {}; }
+
+  const Plan* plan_;
+  std::size_t stage_;
+  int threads_;
+  Schedule* schedule_;
+  std::vector<MemoryRequest> requests_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+Schedule::Schedule(const Plan& plan, std::size_t stage, Bindings sizes, int threads)
+    : bindings(std::move(sizes)), steps(plan.steps.size()) {
+  memory = Scheduler(plan, stage, threads, *this).run();
+  if (stage == 0) {
+    for (const View& input : plan.inputs) {
+      input_layouts.push_back(input.evaluate(bindings));
+    }
+  }
+  if (stage == plan.output_stage) {
+    for (const View& output : plan.outputs) {
+      output_layouts.push_back(output.evaluate(bindings));
+      output_offsets.push_back(byte_offset(output, bindings));
+    }
+  }
 }
 
 void Schedule::forget_recordings() {

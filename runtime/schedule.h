@@ -1,4 +1,4 @@
-// A plan made concrete for one set of input shapes.
+// One stage of a plan, made concrete for one set of sizes.
 #pragma once
 
 #include <cstddef>
@@ -16,16 +16,19 @@ struct ScheduledStep {
   // It has no `launch` where nothing is to be computed: the step is no call, its results are empty,
   // or its region cannot be entered at these shapes.
   PreparedKernel kernel;
-  // In bytes from the start of its buffer, for each operand of a call or the condition of a jump.
+  // In bytes from the start of its buffer, for each operand of a call, or the one view that another
+  // step reads.
   std::vector<std::int64_t> view_offsets;
-  bool guards_hold = true;  // Of an Enter.
+  bool guards_hold = true;         // Of an Enter.
+  std::int64_t iterations = 0;     // Of a `for`.
+  std::int64_t stacked_bytes = 0;  // What a stacked call writes in one iteration.
   // Of the batch that starts at this step. It holds addresses in the arena.
   std::unique_ptr<Recording> recording;
 };
 
 struct Schedule {
-  // Checks the inputs against the contract, prepares the kernels and plans the arena.
-  Schedule(const Plan& plan, std::span<const Tensor> inputs, int threads);
+  // Prepares the kernels and plans the arena. The stage's guards hold for the sizes.
+  Schedule(const Plan& plan, std::size_t stage, Bindings sizes, int threads);
 
   // Whether the inputs have the types that this was made for.
   bool fits(std::span<const Tensor> inputs) const;
@@ -36,8 +39,13 @@ struct Schedule {
   }
 
   Bindings bindings;
+  // What it was made for: the inputs, or else another schedule and the sizes of a Bind in that.
   std::vector<Layout> input_layouts;
-  std::vector<Layout> output_layouts;
+  std::uint64_t outer_serial = 0;
+  Extents bound_sizes;
+  std::uint64_t serial = 0;
+
+  std::vector<Layout> output_layouts;        // Of the plan's output stage.
   std::vector<std::int64_t> output_offsets;  // As ScheduledStep::view_offsets.
   std::vector<ScheduledStep> steps;
   MemoryPlan memory;  // Each buffer of the plan, then each step's scratch.

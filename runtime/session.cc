@@ -3,34 +3,46 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
-#include <list>
 #include <utility>
 
 #include "ir/contract.h"
+#include "ir/ops/dynamic.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/loops.h"
 #include "ir/ops/scatter.h"
-#include "runtime/schedule.h"
+#include "runtime/index_error.h"
+#include "runtime/workspace.h"
 
 namespace mxc {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// The node and, if it looks up indices that the caller gave, the input that holds them.
-std::string error_context(const Module& module, const Node& node) {
-  if (node.is(ops::kGather) || node.is(ops::kGatherElements) || node.is(ops::kScatter)) {
-    const Value* indices = node.operand(1);
-    while (indices->producer() != nullptr &&
-           (is_view(*indices->producer()) || indices->producer()->is(ops::kCast))) {
-      indices = indices->producer()->operand(0);
-    }
-    if (indices->producer() == nullptr) {
-      return fmt::format("input {}, read by {}", quote(module.input_names[indices->index()]),
-                         describe(node));
-    }
+// The node and, if the caller gave the indices that are its `operand`, the input that holds them.
+std::string index_context(const Module& module, const Node& node, std::size_t operand) {
+  const Value* indices = node.operand(operand);
+  while (indices->producer() != nullptr &&
+         (is_view(*indices->producer()) || indices->producer()->is(ops::kCast))) {
+    indices = indices->producer()->operand(0);
   }
-  return describe(node);
+  return indices->producer() == nullptr && &indices->graph() == module.graph.get()
+             ? fmt::format("input {}, read by {}", quote(module.input_names[indices->index()]),
+                           describe(node))
+             : describe(node);
+}
+
+std::string error_context(const Module& module, const Node& node) {
+  return node.is_any({&ops::kGather, &ops::kGatherElements, &ops::kScatter})
+             ? index_context(module, node, 1)
+             : describe(node);
+}
+
+std::unique_ptr<Stream> open_stream(const Backend& backend, const SessionOptions& options) {
+  require(options.threads >= 0 && options.threads <= kMaxThreads,
+          "the number of threads is {}, but must be from 0 to {}", options.threads, kMaxThreads);
+  require(options.cached_shapes > 0, "a session must cache at least one shape");
+  return backend.open_stream(options.threads);
 }
 
 }  // namespace
@@ -40,140 +52,172 @@ class Session::State {
   State(std::shared_ptr<const Model> model, const SessionOptions& options)
       : model_(std::move(model)),
         plan_(&model_->plan()),
-        capacity_(options.cached_shapes),
-        replay_(options.replay) {
-    require(options.threads >= 0 && options.threads <= kMaxThreads,
-            "the number of threads is {}, but must be from 0 to {}", options.threads, kMaxThreads);
-    require(capacity_ > 0, "a session must cache at least one shape");
-    stream_ = model_->backend().open_stream(options.threads);
-  }
+        replay_(options.replay),
+        stream_(open_stream(model_->backend(), options)),
+        workspace_(*plan_, model_->backend(), stream_->threads(), options.cached_shapes),
+        iterations_(plan_->steps.size()) {}
 
   void run(std::span<const Tensor> inputs, Tensors& outputs, std::vector<StepProfile>* profile) {
-    select_schedule(inputs);
-    reserve_arena(schedule().memory.bytes);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      stream_->copy(arena_address(plan_->inputs[i]), inputs[i].data(), inputs[i].byte_size());
-    }
+    workspace_.select(inputs);
+    profile_ = profile;
     try {
-      run_steps(profile);
-      read_outputs(outputs);
+      execute(inputs, outputs);
+    } catch (const IndexError& error) {
+      throw error.within(index_context(plan_->module, node_at(error.step()), error.operand()));
     } catch (const StepError& error) {
-      throw error.within(
-          error_context(plan_->module, *std::get<Call>(plan_->steps[error.step()]).node));
+      throw error.within(describe(node_at(error.step())));
     }
   }
 
   const Model& model() const { return *model_; }
   int threads() const { return stream_->threads(); }
-  std::int64_t arena_bytes() const { return arena_bytes_; }
-  std::size_t cached_shapes() const { return schedules_.size(); }
+  std::int64_t arena_bytes() const { return workspace_.arena_bytes(); }
+  std::size_t cached_shapes() const { return workspace_.cached_shapes(); }
 
  private:
-  const Schedule& schedule() const { return schedules_.front(); }
+  ScheduledStep& scheduled(std::size_t step) { return workspace_.schedule_at(step).steps[step]; }
+  const Node& node_at(std::size_t step) const { return *std::get<Call>(plan_->steps[step]).node; }
 
-  // The contract speaks only of types, so a cached schedule vouches for inputs that fit it.
-  void select_schedule(std::span<const Tensor> inputs) {
-    const auto found =
-        std::ranges::find_if(schedules_, [&](const Schedule& it) { return it.fits(inputs); });
-    if (found != schedules_.end()) {
-      schedules_.splice(schedules_.begin(), schedules_, found);
-      return;
-    }
-    schedules_.emplace_front(*plan_, inputs, threads());
-    if (schedules_.size() > capacity_) {
-      schedules_.pop_back();
-    }
-  }
-
-  void reserve_arena(std::int64_t bytes) {
-    if (bytes > arena_bytes_) {
-      std::ranges::for_each(schedules_, &Schedule::forget_recordings);
-      arena_.reset();  // The old arena and the new one need not fit in memory together.
-      arena_bytes_ = 0;
-      arena_ = model_->backend().allocate(bytes);
-      arena_bytes_ = bytes;
+  // The stream is idle afterwards, even after an error. Otherwise the next run could get the error
+  // of a kernel of this one. Such a kernel came first, so its error is the one that is raised.
+  void execute(std::span<const Tensor> inputs, Tensors& outputs) {
+    try {
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        stream_->copy(workspace_.arena_address(plan_->inputs[i]), inputs[i].data(),
+                      inputs[i].byte_size());
+      }
+      for (std::size_t step = 0; step < plan_->steps.size();) {
+        step =
+            std::visit([&](const auto& kind) { return run_step(kind, step); }, plan_->steps[step]);
+      }
+      read_outputs(outputs);
+    } catch (...) {
+      stream_->synchronize();
+      throw;
     }
   }
 
-  std::byte* arena_address(const View& view) const {
-    return arena_.get() + schedule().buffer_offset(view.buffer);
-  }
-
-  const std::byte* address(const View& view, std::int64_t view_offset) const {
-    const Buffer& buffer = plan_->buffers[view.buffer];
-    return (buffer.constant ? buffer.uploaded.get() : arena_address(view)) + view_offset;
-  }
-
-  bool is_batchable(std::size_t step) const {
-    const auto* call = std::get_if<Call>(&plan_->steps[step]);
-    return call != nullptr && call->kernel.batchable;
-  }
-
-  void run_steps(std::vector<StepProfile>* profile) {
-    for (std::size_t step = 0; step < plan_->steps.size();) {
-      step = is_batchable(step) ? run_batch(step, profile) : run_step(step, profile);
-    }
-  }
-
-  // Runs the calls from `first` on that can go together, and returns the step after them.
-  std::size_t run_batch(std::size_t first, std::vector<StepProfile>* profile) {
+  // Each run_step returns the step that comes next. This one also runs the calls that follow, as
+  // far as they can go together.
+  std::size_t run_step(const Call& /*call*/, std::size_t first) {
     std::size_t end = first;
-    while (end < plan_->steps.size() && is_batchable(end)) {
+    while (end < plan_->steps.size() && is_batchable(end) &&
+           plan_->stage_of_step[end] == plan_->stage_of_step[first]) {
       ++end;
+    }
+    if (end == first) {
+      run_call(first);
+      return first + 1;
     }
     const auto work = [&] {
       for (std::size_t step = first; step < end; ++step) {
-        run_step(step, profile);
+        run_call(step);
       }
     };
-    std::unique_ptr<Recording>& recording = schedules_.front().steps[first].recording;
     // The work goes by reference, so that nothing is allocated.
-    stream_->batch(std::cref(work), replay_ && profile == nullptr ? &recording : nullptr);
+    stream_->batch(std::cref(work),
+                   replay_ && profile_ == nullptr ? &scheduled(first).recording : nullptr);
     return end;
   }
 
-  // Returns the step that comes next.
-  std::size_t run_step(std::size_t index, std::vector<StepProfile>* profile) {
-    const Step& step = plan_->steps[index];
-    const ScheduledStep& scheduled = schedule().steps[index];
-    if (const auto* jump = std::get_if<Jump>(&step)) {
-      const bool stay = jump->unless && read_bool(*jump->unless, scheduled.view_offsets.front());
-      return stay ? index + 1 : jump->target;
-    }
-    if (!scheduled.guards_hold) {
-      check_guards(*std::get<Enter>(step).region, schedule().bindings);
-    }
-    if (scheduled.kernel.launch && profile != nullptr) {
-      profile->push_back(time_launch(std::get<Call>(step), index));
-    } else if (scheduled.kernel.launch) {
-      launch(std::get<Call>(step), index);
+  std::size_t run_step(const Enter& enter, std::size_t index) {
+    if (!scheduled(index).guards_hold) {
+      check_guards(*enter.region, workspace_.schedule_at(index).bindings);
     }
     return index + 1;
   }
 
-  bool read_bool(const View& view, std::int64_t view_offset) {
-    std::byte value{};
-    stream_->copy(&value, address(view, view_offset), 1);
+  std::size_t run_step(const Jump& jump, std::size_t index) {
+    return jump.unless && read_bool(*jump.unless, index) ? index + 1 : jump.target;
+  }
+
+  std::size_t run_step(const Loop& /*loop*/, std::size_t index) { return iterate(index, 0); }
+
+  std::size_t run_step(const Next& next, std::size_t /*index*/) {
+    return iterate(next.loop, iterations_[next.loop] + 1);
+  }
+
+  std::size_t run_step(const Bind& bind, std::size_t index) {
+    sizes_.resize(bind.sizes.type.dim(0).value());
+    read(bind.sizes, index, std::as_writable_bytes(std::span(sizes_)));
+    with_context([&] { return describe(*bind.node); }, [&] { workspace_.select(index, sizes_); });
+    return index + 1;
+  }
+
+  std::size_t run_step(const Assert& step, std::size_t index) {
+    if (!read_bool(step.condition, index)) {
+      with_context([&] { return describe(*step.node); }, ops::fail_assertion);
+    }
+    return index + 1;
+  }
+
+  // Starts that iteration of the loop at this step, or else leaves the loop.
+  std::size_t iterate(std::size_t index, std::int64_t iteration) {
+    const Loop& loop = std::get<Loop>(plan_->steps[index]);
+    if (loop.go ? !read_bool(*loop.go, index) : iteration == scheduled(index).iterations) {
+      return loop.end;
+    }
+    if (loop.go && iteration == ops::kMostIterations) {
+      with_context([&] { return describe(*loop.node); }, ops::fail_endless_loop);
+    }
+    if (loop.iteration) {
+      stream_->copy(workspace_.arena_address(*loop.iteration),
+                    reinterpret_cast<const std::byte*>(&iteration), sizeof(iteration));
+    }
+    iterations_[index] = iteration;
+    return index + 1;
+  }
+
+  // The view that a step other than a call looks at. The stream is idle afterwards.
+  void read(const View& view, std::size_t step, std::span<std::byte> to) {
+    stream_->copy(to.data(), workspace_.address(view, scheduled(step).view_offsets.front()),
+                  std::ssize(to));
     stream_->synchronize();
+  }
+
+  bool read_bool(const View& view, std::size_t step) {
+    std::byte value{};
+    read(view, step, {&value, 1});
     return value != std::byte{0};
   }
 
+  // A stacked call writes somewhere else each time, so it cannot be replayed.
+  bool is_batchable(std::size_t step) const {
+    const auto* call = std::get_if<Call>(&plan_->steps[step]);
+    return call != nullptr && call->kernel.batchable && !call->stacked_by;
+  }
+
+  void run_call(std::size_t index) {
+    if (!scheduled(index).kernel.launch) {
+      return;
+    }
+    const Call& call = std::get<Call>(plan_->steps[index]);
+    if (profile_ != nullptr) {
+      profile_->push_back(time_launch(call, index));
+    } else {
+      launch(call, index);
+    }
+  }
+
   void launch(const Call& call, std::size_t index) {
-    const ScheduledStep& step = schedule().steps[index];
+    const ScheduledStep& step = scheduled(index);
     operands_.assign(call.operands.size(), nullptr);
     for (std::size_t i = 0; i < call.operands.size(); ++i) {
       const std::optional<View>& operand = call.operands[i];
       if (operand && call.kernel.access_to(i) != Access::kPacked) {
-        operands_[i] = address(*operand, step.view_offsets[i]);
+        operands_[i] = workspace_.address(*operand, step.view_offsets[i]);
       }
     }
     results_.clear();
     for (const View& result : call.results) {
-      results_.push_back(arena_address(result));
+      results_.push_back(workspace_.arena_address(result));
+    }
+    if (call.stacked_by) {
+      results_.front() += iterations_[*call.stacked_by] * step.stacked_bytes;
     }
     const Launch addresses{.operands = operands_,
                            .results = results_,
-                           .scratch = arena_.get() + schedule().scratch_offset(index),
+                           .scratch = workspace_.scratch(index),
                            .stream = *stream_,
                            .step = index};
     with_context([&] { return error_context(plan_->module, *call.node); },
@@ -186,7 +230,7 @@ class Session::State {
     launch(call, index);
     stream_->synchronize();
     const std::chrono::duration<double> elapsed = Clock::now() - start;
-    const Layout result = call.results.front().evaluate(schedule().bindings);
+    const Layout result = call.results.front().evaluate(workspace_.schedule_at(index).bindings);
     return {.op = std::string(call.op),
             .kernel = call.kernel.name,
             .origin = call.node->origin(),
@@ -195,14 +239,15 @@ class Session::State {
   }
 
   void read_outputs(Tensors& outputs) {
+    const Schedule& schedule = workspace_.schedule(plan_->output_stage);
     outputs.resize(plan_->outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const Layout& layout = schedule().output_layouts[i];
+      const Layout& layout = schedule.output_layouts[i];
       if (!layout.describes(outputs[i])) {
         outputs[i] = Tensor(layout.dtype, layout.shape);
       }
       stream_->copy(outputs[i].mutable_data(),
-                    address(plan_->outputs[i], schedule().output_offsets[i]),
+                    workspace_.address(plan_->outputs[i], schedule.output_offsets[i]),
                     outputs[i].byte_size());
     }
     stream_->synchronize();
@@ -210,12 +255,12 @@ class Session::State {
 
   std::shared_ptr<const Model> model_;
   const Plan* plan_;
-  std::size_t capacity_;
   bool replay_;
   std::unique_ptr<Stream> stream_;
-  std::list<Schedule> schedules_;  // The one used last comes first.
-  std::shared_ptr<std::byte> arena_;
-  std::int64_t arena_bytes_ = 0;
+  Workspace workspace_;
+  std::vector<StepProfile>* profile_ = nullptr;  // Of the current run.
+  std::vector<std::int64_t> iterations_;         // The current one, for each Loop step.
+  Extents sizes_;                                // Of the current Bind.
   // The addresses of the current launch; kept here so that their capacity is reused.
   std::vector<const std::byte*> operands_;
   std::vector<std::byte*> results_;

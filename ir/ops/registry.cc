@@ -8,9 +8,11 @@
 #include "ir/ops/attention.h"
 #include "ir/ops/control.h"
 #include "ir/ops/convolution.h"
+#include "ir/ops/dynamic.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/layout.h"
+#include "ir/ops/loops.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
 #include "ir/ops/pooling.h"
@@ -18,6 +20,7 @@
 #include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
 #include "ir/ops/scatter.h"
+#include "ir/ops/sort.h"
 #include "ir/ops/source.h"
 
 namespace mxc::ops {
@@ -29,6 +32,10 @@ constexpr std::array kOps{
     &kIota,
     &kYield,
     &kIf,
+    &kFor,
+    &kWhile,
+    &kBind,
+    &kAssert,
     &kFused,
     &kNeg,
     &kAbs,
@@ -78,6 +85,7 @@ constexpr std::array kOps{
     &kReduce,
     &kArgReduce,
     &kScan,
+    &kArgSort,
     &kMatmul,
     &kLinear,
     &kConvolve,

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <unordered_map>
 
+#include "ir/ops/dynamic.h"
 #include "ir/support/names.h"
 #include "ir/text/base64.h"
 #include "ir/text/syntax.h"
@@ -31,13 +32,25 @@ std::string list_elements(const Tensor& tensor) {
                     [&]<typename T>() { return fmt::format("{}", tensor.values<T>()); });
 }
 
+SymbolRanges all_symbols(const Module& module) {
+  SymbolRanges symbols = module.symbols();
+  walk(*module.graph, [&](const Node& node) {
+    if (node.is(ops::kBind)) {
+      for (const Dim& symbol : node.get(attr::kSymbols)) {
+        symbol.collect_symbols(symbols);
+      }
+    }
+  });
+  return symbols;
+}
+
 class Printer {
  public:
   Printer(std::ostream& out, const PrintOptions& options) : out_(&out), options_(&options) {}
 
   void module(const Module& module) {
     write("mxir {}\n", kTextFormatVersion);
-    for (const auto& [name, range] : module.symbols()) {
+    for (const auto& [name, range] : all_symbols(module)) {
       if (range != kAnySize) {
         write("symbol {} in [{}, {}]\n", spell_name(name), range.low, range.high);
       }

@@ -1,5 +1,7 @@
 # The suite that every back end must pass. A test program links it and defines backends_under_test().
 add_library(mxc_kernel_suite OBJECT
+  attention_cases.cc
+  control_cases.cc
   elementwise_cases.cc
   guarded_backend.cc
   movement_cases.cc
@@ -7,6 +9,7 @@ add_library(mxc_kernel_suite OBJECT
   product_cases.cc
   reduction_cases.cc
   suite.cc
+  tiled_product_cases.cc
   window_cases.cc)
 target_link_libraries(mxc_kernel_suite PUBLIC mxc_runtime mxc_test_support)
 target_compile_options(mxc_kernel_suite PRIVATE -O0)
