@@ -38,6 +38,7 @@
 #include "kernels/cpu/system/thread_limit.h"
 #include "kernels/cpu/window/convolution.h"
 #include "kernels/cpu/window/pool.h"
+#include "runtime/dequantize_products.h"
 
 namespace mxc::cpu {
 namespace {
@@ -91,7 +92,7 @@ class CpuBackend final : public Backend {
 
   Module adapt(const Module& module) const override {
     Module adapted = widen(module, *simd_);
-    dequantize_refused_products(*adapted.graph);
+    dequantize_refused_products(*adapted.graph, kQuantizedProductKernel.refusal);
     defer_expansions(*adapted.graph, *simd_);
     return adapted;
   }

@@ -1,0 +1,14 @@
+// Convolutions and quantised products.
+#pragma once
+
+#include "kernels/cuda/factory.h"
+
+namespace mxc::cuda {
+
+// For `conv` and `convolve`: the implicit GEMM where it suits, and else the direct convolution.
+extern const KernelFactory kConvolutionKernel;
+
+// For `quantized_linear` and `quantized_conv`, with exact sums in 32 bits.
+extern const KernelFactory kQuantizedProductKernel;
+
+}  // namespace mxc::cuda
