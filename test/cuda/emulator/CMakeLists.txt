@@ -35,3 +35,12 @@ mxc_library(mxc_emulator
 target_include_directories(mxc_emulator SYSTEM PUBLIC include)
 target_compile_options(mxc_emulator PUBLIC -Wno-unknown-pragmas)
 set_source_files_properties(matmul.cc tensor_cores.cc PROPERTIES COMPILE_OPTIONS -O3)
+
+mxc_test(cuda_emulator_test
+  SOURCES
+    tests/cublas_lt_test.cc
+    tests/cuda_runtime_test.cc
+    tests/planted_faults_test.cc
+    tests/tensor_cores_test.cc
+    tests/traffic_test.cc
+  LIBRARIES mxc_emulator)

@@ -91,16 +91,7 @@ Driver& Driver::instance() {
   return *driver;
 }
 
-Driver::Driver() {
-  reset(settings_from_environment());
-  if (const char* path = std::getenv("MXC_EMULATOR_LOG")) {
-    log_.open(path, std::ios::app);
-    if (!log_) {
-      reject_variable("MXC_EMULATOR_LOG");
-    }
-    log_ << std::unitbuf;
-  }
-}
+Driver::Driver() { reset(settings_from_environment()); }
 
 void Driver::reset(const Settings& new_settings) {
   settings = new_settings;
@@ -112,7 +103,17 @@ void Driver::reset(const Settings& new_settings) {
   shared_limits.clear();
   planned_failures.clear();
   sticky_error_.reset();
-  random_.seed(settings.seed);
+  // Neighbouring seeds would give this generator similar numbers.
+  std::seed_seq seeds{settings.seed};
+  random_.seed(seeds);
+  log_ = std::ofstream();
+  if (const char* path = std::getenv("MXC_EMULATOR_LOG")) {
+    log_.open(path, std::ios::app);
+    if (!log_) {
+      reject_variable("MXC_EMULATOR_LOG");
+    }
+    log_ << std::unitbuf;
+  }
 }
 
 cudaDeviceProp Driver::properties() const {
