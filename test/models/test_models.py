@@ -27,16 +27,6 @@ def assert_verified(process):
     assert report["max_abs_diff"] <= TOLERANCE
 
 
-def reference_cases(export):
-    """The reference's arrays, by case and then by name."""
-    cases = {}
-    with np.load(export.reference) as reference:
-        for key, array in reference.items():
-            case, name = key.split("_", maxsplit=1)
-            cases.setdefault(case, {})[name] = array
-    return cases
-
-
 @pytest.fixture(scope="module")
 def compiled(mxc, export, tmp_path_factory):
     path = tmp_path_factory.mktemp("compiled") / "model.mxc"
@@ -65,7 +55,7 @@ def test_compiled_file_matches_pytorch(mxc, export, compiled):
 
 def test_run_writes_pytorchs_outputs(mxc, export, compiled, tmp_path):
     """Compares in NumPy, so that a fault in `mxc verify` cannot hide a wrong result."""
-    cases = reference_cases(export)
+    cases = export.cases()
     assert len(cases) > 1
     for case, arrays in cases.items():
         inputs, outputs = tmp_path / f"{case}-inputs.npz", tmp_path / f"{case}-outputs.npz"

@@ -9,6 +9,7 @@ import pytest
 
 from tools.bench.engine import read_arrays
 from tools.models import cache, catalog
+from tools.models.precisions import MODES
 from tools.models.variants import Size
 
 KEYS = [
@@ -17,22 +18,6 @@ KEYS = [
     if Size.TINY in model.sizes
 ]
 DRAWN_SAMPLES = 32
-
-
-@dataclass(frozen=True)
-class Mode:
-    precision: str
-    largest_error: float
-    """Relative L2. One rounding is up to 2^-11 in fp16, 2^-8 in bf16, 2^-8 of the range in int8."""
-    calibrated: bool = False
-
-
-MODES = {
-    "fp16": Mode("fp16", 0.01),
-    "bf16": Mode("bf16", 0.08),
-    "int8": Mode("int8", 0.1),
-    "calibrated-int8": Mode("int8", 0.15, calibrated=True),
-}
 
 
 @dataclass(frozen=True)

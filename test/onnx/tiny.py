@@ -16,17 +16,12 @@ def fetch(name):
 
 def cases_of(export):
     """The inputs and PyTorch's outputs of each reference case. Their shapes differ."""
-    cases = {}
-    with np.load(export.reference) as reference:
-        for key, array in reference.items():
-            case, name = key.split("_", maxsplit=1)
-            cases.setdefault(case, {})[name] = array
     return [
         (
             {name: arrays[name] for name in export.input_names},
             {name: arrays[name] for name in export.output_names},
         )
-        for arrays in cases.values()
+        for arrays in export.cases().values()
     ]
 
 

@@ -39,7 +39,7 @@ def _parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--precision",
         type=Precision,
-        choices=Precision,
+        choices=TOLERANCES,
         default=Precision.FP32,
         help="default %(default)s; int8 leaves out the convolutional models unless they are named",
     )

@@ -20,6 +20,8 @@ class EngineError(Exception):
 
 class Precision(StrEnum):
     FP32 = auto()
+    FP16 = auto()
+    """Only on a GPU."""
     INT8 = auto()
     """Each engine's own quantisation of the matrix products, without calibration."""
 

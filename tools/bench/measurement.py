@@ -6,9 +6,10 @@ import statistics
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,9 +42,7 @@ class Measurement:
     passes_ms: float
 
     def speedups(self, peer: str) -> list[float]:
-        """How many times faster than `peer` mxc was in each round."""
-        pairs = zip(self.latencies_ms[peer], self.latencies_ms[MXC], strict=True)
-        return [theirs / ours for theirs, ours in pairs]
+        return speedups(self.latencies_ms, peer)
 
     def inaccurate_engines(self, tolerance: float) -> list[str]:
         return [name for name, difference in self.differences.items() if difference > tolerance]
@@ -86,12 +85,26 @@ def take_turns(engines: Mapping[str, Engine], rounds: int, runs: int) -> dict[st
     return latencies
 
 
+def speedups(latencies: Mapping[str, list[float]], peer: str) -> list[float]:
+    """How many times faster than `peer` mxc was in each round."""
+    return [theirs / ours for theirs, ours in zip(latencies[peer], latencies[MXC], strict=True)]
+
+
 def largest_difference(actual: Arrays, expected: Arrays) -> float:
+    return _largest(lambda gap, _: np.abs(gap).max(), actual, expected)
+
+
+def largest_relative_error(actual: Arrays, expected: Arrays) -> float:
+    """The relative L2 error of the worst output."""
+    return _largest(lambda gap, size: np.linalg.norm(gap) / np.linalg.norm(size), actual, expected)
+
+
+def _largest(figure: Callable[[Any, Any], Any], actual: Arrays, expected: Arrays) -> float:
     """Infinite where an output is missing, has another shape or holds a NaN."""
     largest = 0.0
     for name, reference in expected.items():
         if name not in actual or actual[name].shape != reference.shape:
             return math.inf
-        difference = float(np.abs(actual[name] - reference).max())
+        difference = float(figure(actual[name] - reference, reference))
         largest = max(largest, math.inf if math.isnan(difference) else difference)
     return largest

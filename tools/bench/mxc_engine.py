@@ -1,5 +1,6 @@
 """mxc as an engine, driven through its command line."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from tools.bench.command import Mxc
@@ -9,7 +10,9 @@ from tools.bench.engine import Arrays, Precision, Workload, read_arrays
 class MxcEngine:
     """Compiles the model into `scratch`, and keeps the figures that mxc reports about itself."""
 
-    def __init__(self, mxc: Mxc, workload: Workload, scratch: Path) -> None:
+    def __init__(
+        self, mxc: Mxc, workload: Workload, scratch: Path, compile_options: Sequence[str] = ()
+    ) -> None:
         self._mxc = mxc
         self._scratch = scratch
         self._compiled = scratch / "model.mxc"
@@ -17,7 +20,7 @@ class MxcEngine:
         self._run_arguments = (self._compiled, "--inputs", inputs, "--threads", workload.threads)
 
         # The benchmark checks the outputs itself.
-        options = ["-O3", "--no-verify", "-o", self._compiled]
+        options = ["-O3", "--no-verify", "-o", self._compiled, *compile_options]
         if workload.precision is not Precision.FP32:
             options.append(f"--precision={workload.precision}")
         report = mxc.report("compile", workload.export.model, *options)

@@ -1,19 +1,27 @@
 """ONNX Runtime's sessions and its quantiser. The library is imported only when it is needed."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Literal
 
 from tools.models import cache
 
+type Provider = str | tuple[str, Mapping[str, object]]
+"""Its name, and any options."""
+
 
 def version() -> str:
     return metadata.version("onnxruntime")
 
 
-def open_session(model: Path, threads: int, settings: Mapping[str, str] | None = None) -> Any:
+def open_session(
+    model: Path,
+    threads: int,
+    settings: Mapping[str, str] | None = None,
+    providers: Sequence[Provider] = ("CPUExecutionProvider",),
+) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
@@ -22,7 +30,19 @@ def open_session(model: Path, threads: int, settings: Mapping[str, str] | None =
     options.intra_op_num_threads = threads
     for key, value in (settings or {}).items():
         options.add_session_config_entry(key, value)
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, list(providers))
+
+
+def write_in_half(model: Path, path: Path) -> Path:
+    """The model as ONNX Runtime's own tools convert it to FP16, with FP32 inputs and outputs."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnx
+    from onnxruntime.transformers.onnx_model import OnnxModel
+
+    converted = OnnxModel(onnx.load(model))
+    converted.convert_float_to_float16(use_symbolic_shape_infer=False, keep_io_types=True)
+    converted.save_model_to_file(str(path))
+    return path
 
 
 def quantized(model: Path, weights: Literal["QInt8", "QUInt8"]) -> Path:

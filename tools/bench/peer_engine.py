@@ -30,17 +30,18 @@ class PeerEngine:
     def __init__(self, peer: Peer, workload: Workload, worker: ProcessPoolExecutor) -> None:
         self._peer = peer
         self._worker = worker
-        self._call(_load, peer, workload)
+        self.call(_load, peer, workload)
 
     def outputs(self) -> Arrays:
-        return self._call(_outputs)
+        return self.call(_outputs)
 
     def median_ms(self, runs: int) -> float:
-        return self._call(_median_ms, runs)
+        return self.call(_median_ms, runs)
 
-    def _call[*Arguments, Result](
+    def call[*Arguments, Result](
         self, function: Callable[[*Arguments], Result], *arguments: *Arguments
     ) -> Result:
+        """Runs `function` in the peer's process."""
         try:
             result = self._worker.submit(function, *arguments).result()
             self._worker.submit(_wait_until_idle).result()

@@ -84,7 +84,9 @@ def _load_pytorch(workload: Workload) -> Inference:
 
 
 PEERS = {
-    "onnxruntime": Peer("ONNX Runtime", "onnxruntime", _load_onnx_runtime, tuple(Precision)),
+    "onnxruntime": Peer(
+        "ONNX Runtime", "onnxruntime", _load_onnx_runtime, (Precision.FP32, Precision.INT8)
+    ),
     "openvino": Peer("OpenVINO", "openvino", _load_openvino),
     "pytorch": Peer("PyTorch", "torch", _load_pytorch),
 }

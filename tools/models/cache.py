@@ -13,6 +13,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tools.models.catalog import Key
 
 _MANIFEST = "manifest.json"
@@ -55,6 +57,15 @@ class Export:
         """The size of the model with its external data: its weights, and little else."""
         return sum(path.stat().st_size for path in self.folder.glob(f"{self.model.name}*"))
 
+    def cases(self) -> dict[str, dict[str, np.ndarray[Any, Any]]]:
+        """The reference's inputs and outputs, by case and then by name."""
+        cases: dict[str, dict[str, np.ndarray[Any, Any]]] = {}
+        with np.load(self.reference) as reference:
+            for key, array in reference.items():
+                case, name = key.split("_", maxsplit=1)
+                cases.setdefault(case, {})[name] = array
+        return cases
+
 
 type Manifest = dict[str, Any]
 
@@ -72,6 +83,11 @@ def fetch(key: Key) -> Export:
     if "refusal" in manifest:
         raise NotExportableError(manifest["refusal"])
     return Export(key, folder, **manifest)
+
+
+def is_current(key: Key) -> bool:
+    """Whether `fetch` would have nothing to make."""
+    return _read_manifest(root() / str(key)).get("fingerprint") == export_fingerprint()
 
 
 def root() -> Path:
@@ -105,8 +121,16 @@ def export_fingerprint() -> str:
     package = Path(__file__).parent
     sources = [package / "variants.py", *sorted((package / "pytorch").glob("*.py"))]
     parts = [ast.dump(ast.parse(source.read_bytes())) for source in sources]
-    parts += [metadata.version(library) for library in _LIBRARIES]
+    parts += [_version(library) for library in _LIBRARIES]
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()
+
+
+def _version(library: str) -> str:
+    """A machine without some of the libraries can still export the models that need none."""
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return "absent"
 
 
 def _read_manifest(folder: Path) -> Manifest:

@@ -1,0 +1,1 @@
+"""The tasks that need PyTorch. Each has a process of its own, in a Python that has it."""
