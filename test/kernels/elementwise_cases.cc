@@ -131,10 +131,63 @@ KernelCases chain_cases() {
   };
 }
 
+// Rows that are whole vectors and rows that are not, from aligned addresses and from odd ones.
+KernelCases vector_cases() {
+  KernelCases cases;
+  for (const DType dtype : {DType::kF16, DType::kBF16, DType::kF32}) {
+    const double tolerance = dtype == DType::kF32 ? 1e-6 : 4 * machine_epsilon(dtype);
+    for (const int start : {0, 1}) {
+      cases.push_back(
+          {fmt::format("rows_{}_from_{}", dtype, start),
+           fmt::format("%x: {0}[9, 2 * n + 8], %bias: {0}[n], %scale: {0}[9, 1]", dtype),
+           fmt::format(R"(%g = slice %x {{axis = 1, start = {1}, size = n, step = 1}}
+             %u = slice %x {{axis = 1, start = n + 8, size = n, step = 1}}
+             %back = slice %x {{axis = 1, start = n, size = n, step = -1}}
+             %0 = silu_gate %g, %u  %1 = gelu %g  %2 = add %bias, %back  %3 = mul %g, %g
+             %4 = fused %g, %bias, %u region(%a: {0}[9, n], %b: {0}[n], %c: {0}[9, n]) {{
+               %s = add %b, %a  %t = gelu %s {{form = tanh}}  %p = mul %c, %t  yield %p
+             }}
+             %5 = fused %g, %scale, %back, %bias
+                  region(%d: {0}[9, n], %e: {0}[9, 1], %f: {0}[9, n], %h: {0}[n]) {{
+               %m = max %d, %e  %r = silu %f  %v = min %m, %h  %w = sub %v, %r  yield %w
+             }}
+             yield %0, %1, %2, %3, %4, %5)",
+                       dtype, start),
+           sizes_of_n({0, 1, 4, 8, 37, 264}), Inputs::kSomeSpecial, tolerance});
+    }
+  }
+  return cases;
+}
+
+// A region that reads that many rows, keeps a value for each, and then combines them all.
+KernelCase wide_region(int rows) {
+  std::string slices;
+  std::string operands;
+  std::string arguments;
+  std::string first_half;
+  std::string second_half = "%s0 = neg %k0\n";
+  for (int i = 0; i < rows; ++i) {
+    const char* comma = i > 0 ? ", " : "";
+    slices += fmt::format("%x{0} = slice %x {{axis = 0, start = {0}, size = 1, step = 1}}\n", i);
+    operands += fmt::format("{}%x{}", comma, i);
+    arguments += fmt::format("{}%a{}: f32[1, n]", comma, i);
+    first_half += fmt::format("%k{0} = mul %a{0}, {0}.5\n", i);
+    second_half += fmt::format("%t{0} = sub %k{0}, %s{0}  %s{1} = sub %t{0}, %a{0}\n", i, i + 1);
+  }
+  return {.name = fmt::format("region_of_{}_operands", rows),
+          .arguments = fmt::format("%x: f32[{}, n]", rows),
+          .body = fmt::format("{}%y = fused {} region({}) {{ {}{} yield %s{} }}  yield %y", slices,
+                              operands, arguments, first_half, second_half, rows),
+          .sizes = sizes_of_n({5, 1030}),
+          .tolerance = 0};
+}
+
 MXC_KERNEL_CASES(Floats, float_cases());
 MXC_KERNEL_CASES(Integers, integer_cases());
 MXC_KERNEL_CASES(Conversions, conversion_cases());
 MXC_KERNEL_CASES(Chains, chain_cases());
+MXC_KERNEL_CASES(Vectors, vector_cases());
+MXC_KERNEL_CASES(Regions, (KernelCases{wide_region(6), wide_region(7), wide_region(30)}));
 
 }  // namespace
 }  // namespace mxc::testing

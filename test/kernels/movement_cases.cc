@@ -120,6 +120,46 @@ KernelCases scatter_cases() {
   return cases;
 }
 
+// Sizes that let several elements move as one, and sizes or offsets that just do not.
+KernelCases word_cases() {
+  KernelCases cases;
+  for (const char* dtype : {"u8", "f16", "f32", "i64"}) {
+    cases.push_back({fmt::format("words_{}", dtype),
+                     fmt::format("%x: {0}[5, 4, n], %fill: {0}[], %i: i32[7]", dtype),
+                     R"(%odd = slice %x {axis = 2, start = 1, size = n - 1, step = 1}
+             %even = slice %x {axis = 2, start = 2, size = n - 2, step = 1}
+             %up = slice %x {axis = 1, start = 3, size = 4, step = -1}
+             %0 = concat %up, %even, %x, %odd, %x {axis = 2}  %1 = concat %x, %up {axis = 1}
+             %2 = pad %x, %fill {pads_before = [0, 1, 0], pads_after = [1, 2, 0]}
+             %3 = pad %x, %fill {pads_before = [0, 0, 8], pads_after = [0, 0, 4]}
+             %4 = pad %x, %fill {pads_before = [0, 0, 8], pads_after = [0, 0, 8], mode = reflect}
+             %5 = pad %x, %fill {pads_before = [0, 5, 0], pads_after = [0, 0, 0], mode = wrap}
+             %6 = gather %up, %i {axis = 1}  %7 = gather %even, %i {axis = 0}
+             yield %odd, %even, %up, %0, %1, %2, %3, %4, %5, %6, %7)",
+                     sizes_of_n({2, 6, 17, 18, 80})});
+    cases.push_back({fmt::format("channels_{}", dtype), fmt::format("%x: {}[2, n, 23, 31]", dtype),
+                     R"(%last = transpose %x {permutation = [0, 2, 3, 1]}
+             %image = reshape %x {shape = [2, 23, 31, n]}
+             %first = transpose %image {permutation = [0, 3, 1, 2]}
+             %flipped = slice %first {axis = 3, start = 30, size = 31, step = -1}
+             yield %last, %first, %flipped)",
+                     sizes_of_n({2, 3, 32, 33})});
+  }
+  std::string parts = "%b";
+  for (int i = 0; i < 20; ++i) {
+    parts += ", %a, %b";
+  }
+  cases.push_back({"many_parts", "%a: f32[3, n], %b: f32[3, 2]",
+                   fmt::format("%y = concat {} {{axis = 1}}  yield %y", parts),
+                   sizes_of_n({0, 1, 400})});
+  cases.push_back({"many_axes", "%x: f32[2, 2, 2, 2, 2, 2, 2, 2, 2, 3], %i: i64[2]",
+                   R"(%t = transpose %x {permutation = [9, 8, 7, 6, 5, 4, 3, 2, 1, 0]}
+                      %u = transpose %x {permutation = [8, 7, 6, 5, 4, 3, 2, 1, 0, 9]}
+                      %j = sub %i, 2  %0 = gather %u, %j {axis = 4}  %1 = sub %u, %x
+                      %2 = concat %t, %t {axis = 3}  yield %t, %0, %1, %2)"});
+  return cases;
+}
+
 KernelCases resize_cases() {
   KernelCases cases{
       {"unchanged", "%x: f32[2, 3]", "%y = resize %x {shape = [2, 3]}  yield %y"},
@@ -152,6 +192,7 @@ MXC_KERNEL_CASES(Views, view_cases());
 MXC_KERNEL_CASES(Assembly, assembly_cases());
 MXC_KERNEL_CASES(Gathers, gather_cases());
 MXC_KERNEL_CASES(Scatters, scatter_cases());
+MXC_KERNEL_CASES(Words, word_cases());
 MXC_KERNEL_CASES(Resizes, resize_cases());
 
 }  // namespace
