@@ -54,14 +54,14 @@ Tensor table_of(DType dtype, const Problem& problem, const Pattern& pattern) {
   return tensor(dtype, {problem.queries, problem.keys}, values);
 }
 
-// Sets the first feature at one position of an operand with one head.
-void plant(Tensor& operand, std::int64_t position, double value) {
+// For an operand with one head.
+void plant(Tensor& operand, std::int64_t position, std::int64_t feature, double value) {
   std::vector<double> values = operand.values<double>();
-  values.at(position * operand.shape().back()) = value;
+  values.at((position * operand.shape().back()) + feature) = value;
   operand = tensor(operand.dtype(), operand.shape(), values);
 }
 
-// Products read their operands from shared memory, and nothing else does so in that file.
+// Measured by what the two products read from shared memory.
 std::int64_t product_work(const emulator::Launch& launch) {
   std::int64_t wavefronts = 0;
   for (const auto& [line, traffic] : launch.lines) {
@@ -156,19 +156,22 @@ TEST_P(CudaAttention, KeepsWhatALowBiasDoesNotRuleOut) {
     return table_of(DType::kF32, kFewQueries,
                     [=](auto, std::int64_t key) { return key < kStep ? 0 : low; });
   };
-  constexpr std::int64_t kLateKey = (2 * kStep) + 37;
   for (const std::size_t operand : {1, 2}) {
     for (const double special : {kNan, kInfinity, -kInfinity}) {
-      Tensors operands = operands_of(kFewQueries);
-      plant(operands[operand], kLateKey, special);
-      attend(operands, bias(-kInfinity));
+      // The first and the last element of a step.
+      for (const auto& [key, feature] : {std::pair{kStep, 0}, {(3 * kStep) - 1, 7}}) {
+        Tensors operands = operands_of(kFewQueries);
+        plant(operands[operand], key, feature, special);
+        attend(operands, bias(-kInfinity));
+      }
     }
   }
+  constexpr std::int64_t kLateKey = (2 * kStep) + 37;
   // A product that outweighs the bias, by way of the key and of the query.
   for (const auto& [query, key] : {std::pair{2.0, 16384.0}, {4096.0, 8.0}}) {
     Tensors operands = operands_of(kFewQueries);
-    plant(operands[0], 5, query);
-    plant(operands[1], kLateKey, key);
+    plant(operands[0], 5, 0, query);
+    plant(operands[1], kLateKey, 0, key);
     attend(operands, bias(-1000));
   }
   // One score that counts, which is not the first of its lane.

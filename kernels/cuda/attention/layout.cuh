@@ -58,7 +58,7 @@ class Tile {
   MXC_DEVICE explicit Tile(std::byte* data) : data_(data) {}
 
   // The slot is a multiple of 8.
-  MXC_DEVICE Tile from(int slot) const { return Tile(data_ + (slot * kSlotBytes)); }
+  MXC_DEVICE Tile from(int slot) const { return Tile(data_ + (std::ptrdiff_t{slot} * kSlotBytes)); }
 
   MXC_DEVICE T* chunk(int slot, int index) const {
     const int swizzle = kChunks >= 8 ? slot & 7 : (slot >> 1) & 3;

@@ -58,16 +58,16 @@ class TensorProducts {
     requires(!kIsTf32)
   {
 #pragma unroll
-    for (int step = 0; step < kWarpKeys / 16; ++step) {
-      const Accumulator<float>& low = weights.blocks[2 * step];
-      const Accumulator<float>& high = weights.blocks[(2 * step) + 1];
+    for (int block = 0; block < kWarpKeys / 8; block += 2) {
+      const Accumulator<float>& low = weights.blocks[block];
+      const Accumulator<float>& high = weights.blocks[block + 1];
       const Fragment<4> left{pack_pair<Operand>(low[0], low[1]), pack_pair<Operand>(low[2], low[3]),
                              pack_pair<Operand>(high[0], high[1]),
                              pack_pair<Operand>(high[2], high[3])};
 #pragma unroll
       for (int j = 0; j < kWidth / 8; j += 2) {
         const Fragment<4> value = load_matrices<4, true>(
-            values.from(16 * step).chunk(lane_index() & 15, j + (lane_index() >> 4)));
+            values.from(8 * block).chunk(lane_index() & 15, j + (lane_index() >> 4)));
         multiply_accumulate<Operand>(sums.blocks[j], left, {value[0], value[1]});
         multiply_accumulate<Operand>(sums.blocks[j + 1], left, {value[2], value[3]});
       }
