@@ -1,14 +1,18 @@
 // What only the emulator shows of the implicit GEMM: its tiles, its launches and its traffic.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "ir/interpreter.h"
+#include "ir/support/integers.h"
 #include "ir/text/parser.h"
 #include "kernels/cuda/backend.h"
 #include "kernels/cuda/device/gpu.h"
+#include "kernels/cuda/gemm/product_plan.h"
 #include "runtime/session.h"
 #include "test/cuda/emulator/emulator.h"
 #include "test/support/tensors.h"
@@ -175,22 +179,85 @@ TEST_F(CudaGemm, AStemReadsItsChannelsFirstImageInPlace) {
   EXPECT_TRUE(launches[0].kernel.starts_with("unfold_pixels"));
 }
 
-// 255 · 255 · 33,025 is just below 2³¹, and one term more is above it.
-TEST_F(CudaGemm, SumsThatMayOverflowGoThroughFloats) {
-  const auto plan = [](int depth, const char* zero_point) {
-    return Model(parse(fmt::format(R"(graph(%q: u8[1, {0}]) {{
-                     %w = constant i8[{0}, 1] splat(1)  %one = constant f32[] [1]
-                     %zero = constant i8[] [3]
-                     %y = quantized_linear %q, %w, none, none, %one, %one, none, {1}  yield %y }})",
-                                   depth, zero_point)),
-                 cuda::make_backend(nullptr))
-        .plan_text();
-  };
-  EXPECT_TRUE(has(plan(33025, "%zero"), "gemm_i8"));
-  EXPECT_TRUE(has(plan(65793, "none"), "gemm_i8"));
-  for (const std::string& floats : {plan(33026, "%zero"), plan(65794, "none")}) {
-    EXPECT_FALSE(has(floats, "gemm_i8") || has(floats, "f64")) << floats;
+// A convolution of random geometry, in f32 and on integers.
+std::string random_convolution(Random& random) {
+  const bool transposed = random.integer(0, 1) == 1;
+  const std::int64_t groups = random.integer(0, 3) == 0 ? 2 : 1;
+  const std::int64_t channels = groups > 1 ? 16 : random.integer(1, 20);
+  const std::int64_t columns = random.integer(groups > 1 ? 8 : 1, 12);
+  Extents image{random.integer(1, 2)};
+  Extents weight =
+      transposed ? Extents{groups * channels, columns} : Extents{groups * columns, channels};
+  Extents strides;
+  Extents dilations;
+  Extents before;
+  Extents after;
+  const std::int64_t rank = random.integer(1, 3);
+  for (std::int64_t axis = 0; axis < rank; ++axis) {
+    const std::int64_t most = 5 - rank;
+    weight.push_back(random.integer(1, most));
+    strides.push_back(random.integer(1, most));
+    dilations.push_back(random.integer(1, most));
+    before.push_back(random.integer(transposed ? -most : 0, most));
+    after.push_back(random.integer(transposed ? -most : 0, most));
+    const std::int64_t reach = (weight.back() - 1) * dilations.back();
+    const std::int64_t pads = before.back() + after.back();
+    const std::int64_t shortest =
+        transposed ? ceil_div(pads - reach, strides.back()) : reach - pads;
+    image.push_back(std::max<std::int64_t>(shortest, 0) + random.integer(1, most));
   }
+  image.push_back(groups * channels);
+  return fmt::format(
+      R"(graph(%x: f32{0}, %q: u8{0}) {{
+      %w = constant f32{1} random(1, -0.1, 0.1)  %v = constant u8{1} random(2, 0, 255)
+      %scale = constant f32[] [0.03125]  %zero = constant u8[] [1]
+      %0 = convolve %x, %w {{{2}}}
+      %1 = quantized_conv %q, %v, none, none, %scale, %scale, %zero, %zero {{{2}}}
+      yield %0, %1 }})",
+      image, weight,
+      fmt::format("strides = {}, dilations = {}, pads_before = {}, pads_after = {}, groups = {}, "
+                  "transposed = {}",
+                  strides, dilations, before, after, groups, transposed));
+}
+
+TEST_F(CudaGemm, RandomGeometries) {
+  emulator::reset({});
+  Random random(1);
+  for (int i = 0; i < 60 && !HasFailure(); ++i) {
+    const std::string graph = random_convolution(random);
+    SCOPED_TRACE(graph);
+    run(graph, 1e-5);
+  }
+}
+
+// With so many tiles, no sum is split for the sake of speed. 33,026 terms of 255 · 255 overflow.
+TEST(CudaGemmPlan, SplitsTheSumsThatMayOverflow) {
+  const auto splits = [](std::int64_t depth) {
+    const Module module = parse(fmt::format(R"(graph(%q: u8[10000, {0}]) {{
+        %w = constant i8[{0}, 1] splat(1)  %one = constant f32[] [1]
+        %y = quantized_linear %q, %w, none, none, %one, %one  yield %y }})",
+                                            depth));
+    const Node& node = *module.graph->results()[0]->producer();
+    const Bindings sizes;
+    const Signature signature{.operands = {Layout::dense(DType::kU8, {10000, depth})},
+                              .results = {Layout::dense(DType::kF32, {10000, 1})},
+                              .bindings = sizes};
+    return cuda::gemm::plan_product(node, cuda::gemm::ProductLayout(node), signature).gemm.splits;
+  };
+  EXPECT_EQ(splits(33024), 1);
+  EXPECT_EQ(splits(33026), 2);
+  EXPECT_EQ(splits(70000), 3);
+}
+
+TEST_F(CudaGemm, SumsBeyond32BitsAreExact) {
+  const Module module = parse(R"(graph(%q: u8[2, 40000], %zero: u8[2, 1]) {
+      %w = constant i8[40000, 3] random(1, -128, -120)  %wz = constant i8[3] [127, 0, -128]
+      %one = constant f32[] [1]
+      %y = quantized_linear %q, %w, none, none, %one, %one, %zero, %wz  yield %y })");
+  run(module,
+      {tensor(DType::kU8, {2, 1}, {255, 1}).broadcast_to({2, 40000}),
+       tensor(DType::kU8, {2, 1}, {2, 254})},
+      0);
 }
 
 // These round in their own type, which the CPU back end does not.

@@ -24,6 +24,10 @@ inline constexpr int kChunkBytes = 16;
 inline constexpr int kStepBytes = 128;
 inline constexpr int kChunksInStep = kStepBytes / kChunkBytes;
 
+// So many steps of products of two bytes, or of their differences, fit in an i32. The parts of a
+// longer sum are added in 64 bits.
+inline constexpr int kMostIntegerSteps = 0x7fffffff / (255 * 255) / kStepBytes;
+
 // Missing spatial axes come first, and have length 1.
 inline constexpr int kAxes = 3;
 inline constexpr int kMostPhases = 16;
@@ -59,7 +63,7 @@ struct RowNumbers {
   int stride = 0;
 };
 
-// With x and w as stored, Σ (x - zx)(w - zw) = Σ x w - zw Σ x - zx Σ (w - zw), modulo 2³².
+// With x and w as stored, Σ (x - zx)(w - zw) = Σ x w - zw Σ x - zx Σ (w - zw).
 struct Quantization {
   RowNumbers input_scales;                           // Of the result's type.
   RowNumbers input_zero_points;                      // Of the input's type; null for 0.

@@ -72,6 +72,20 @@ MXC_DEVICE void visit_result(DType dtype, const Visitor& visitor) {
   }
 }
 
+MXC_DEVICE std::int32_t input_zero_point(const GemmArguments& product, int row) {
+  const RowNumbers& zero_points = product.quantization.input_zero_points;
+  if (zero_points.data == nullptr) {
+    return 0;
+  }
+  const int byte =
+      std::to_integer<int>(load(zero_points.data + (std::int64_t{row} * zero_points.stride)));
+  return product.input_dtype == DType::kI8 && byte >= 128 ? byte - 256 : byte;
+}
+
+MXC_DEVICE const std::int32_t* weight_sums_of(const GemmArguments& product, const Place& place) {
+  return product.quantization.weight_sums + (std::int64_t{place.matrix} * product.columns);
+}
+
 template <typename Operand, typename T>
 MXC_DEVICE RowFacts facts_of(int row, const GemmArguments& product, const Place& place) {
   RowFacts facts{.offset = -1, .scale = 1.0f, .zero_point = 0};
@@ -93,20 +107,15 @@ MXC_DEVICE RowFacts facts_of(int row, const GemmArguments& product, const Place&
   facts.offset = pixel * product.groups * product.columns;
   if constexpr (kIsQuantized<Operand>) {
     const RowNumbers& scales = product.quantization.input_scales;
-    const RowNumbers& zero_points = product.quantization.input_zero_points;
     facts.scale = to_float(
         load(reinterpret_cast<const T*>(scales.data) + (std::int64_t{row} * scales.stride)));
-    if (zero_points.data != nullptr) {
-      const int byte =
-          std::to_integer<int>(load(zero_points.data + (std::int64_t{row} * zero_points.stride)));
-      facts.zero_point = product.input_dtype == DType::kI8 && byte >= 128 ? byte - 256 : byte;
-    }
+    facts.zero_point = input_zero_point(product, row);
   }
   return facts;
 }
 
 // One thread's part: the same kWidth columns of several rows.
-template <typename Tile, typename Operand, typename T, int kWidth>
+template <typename Tile, typename Operand, typename Sum, typename T, int kWidth>
 class ResultWriter {
  public:
   MXC_DEVICE ResultWriter(const GemmArguments& product, const Place& place)
@@ -125,7 +134,6 @@ class ResultWriter {
 
  private:
   using Shared = SharedResults<Tile>;
-  using Sum = SumOf<Operand>;
   using Floats = Vector<float, kWidth>;
 
   static constexpr int kThreadsInRow = Tile::kSide / kWidth;
@@ -145,11 +153,9 @@ class ResultWriter {
       facts.bias = load_floats<kWidth>(reinterpret_cast<const T*>(product_->bias) + channel_);
     }
     if constexpr (kIsQuantized<Operand>) {
-      const Quantization& quantization = product_->quantization;
-      const std::int64_t first =
-          (std::int64_t{place_->matrix} * product_->columns) + place_->column;
-      facts.scales = load_vector<kWidth>(quantization.weight_scales + channel_);
-      facts.sums = load_vector<kWidth>(quantization.weight_sums + first + column_);
+      facts.scales = load_vector<kWidth>(product_->quantization.weight_scales + channel_);
+      facts.sums =
+          load_vector<kWidth>(weight_sums_of(*product_, *place_) + place_->column + column_);
     }
     return facts;
   }
@@ -188,8 +194,11 @@ class ResultWriter {
       Floats values;
 #pragma unroll
       for (int j = 0; j < kWidth; ++j) {
-        const std::int32_t exact = subtract_product(sums[j], facts.zero_point, columns.sums[j]);
-        values[j] = static_cast<float>(exact) * facts.scale * columns.scales[j];
+        Sum centred = sums[j];
+        if constexpr (std::is_integral_v<Sum>) {
+          centred = subtract_product(centred, facts.zero_point, columns.sums[j]);
+        }
+        values[j] = static_cast<float>(centred) * facts.scale * columns.scales[j];
       }
       return values;
     } else {
@@ -228,11 +237,12 @@ class ResultWriter {
   int channel_;  // Of the result.
 };
 
-// The block's shared memory must be free.
-template <typename Tile, typename Operand>
-MXC_DEVICE void write_results(const Sums<Tile, SumOf<Operand>>& sums, const GemmArguments& product,
+// The block's shared memory must be free. Integer sums still hold the term of the input's zero
+// point; float sums of a quantised product do not.
+template <typename Tile, typename Operand, typename Sum>
+MXC_DEVICE void write_results(const Sums<Tile, Sum>& sums, const GemmArguments& product,
                               const Place& place, bool in_vectors) {
-  share_sums<Tile, SumOf<Operand>>(sums);
+  share_sums<Tile, Sum>(sums);
   visit_result<Operand>(product.result_dtype, [&]<typename T>() {
     if (thread_index() < Tile::kSide) {
       store(SharedResults<Tile>::facts(thread_index()),
@@ -240,9 +250,9 @@ MXC_DEVICE void write_results(const Sums<Tile, SumOf<Operand>>& sums, const Gemm
     }
     sync_block();
     if (in_vectors) {
-      ResultWriter<Tile, Operand, T, kResultVector>(product, place).write();
+      ResultWriter<Tile, Operand, Sum, T, kResultVector>(product, place).write();
     } else {
-      ResultWriter<Tile, Operand, T, 1>(product, place).write();
+      ResultWriter<Tile, Operand, Sum, T, 1>(product, place).write();
     }
   });
 }

@@ -87,29 +87,54 @@ __global__ void __launch_bounds__(Tile::kThreads) gemm_tiles(const __grid_consta
     }
   }
   sync_block();
-  write_results<Tile, Operand>(sums, p.product, place, p.results_in_vectors);
+  write_results<Tile, Operand, Sum>(sums, p.product, place, p.results_in_vectors);
+}
+
+// Takes zx Σ (w - zw) from the totals, which may need more than 32 bits.
+MXC_DEVICE Sums<SmallTile, float> centred(const Sums<SmallTile, std::int64_t>& totals,
+                                          const GemmArguments& product, const Place& place) {
+  Sums<SmallTile, float> sums;
+#pragma unroll
+  for (int j = 0; j < SmallTile::kMmasAcross; ++j) {
+#pragma unroll
+    for (int e = 0; e < 4; ++e) {
+      const int row = place.row + SmallTile::warp_row() + lane_row() + (e / 2 * (kMmaRows / 2));
+      const int column =
+          place.column + SmallTile::warp_column() + lane_column() + (j * kMmaColumns) + (e % 2);
+      const std::int64_t zero_point = input_zero_point(product, std::min(row, product.rows - 1));
+      const std::int32_t weights =
+          load(weight_sums_of(product, place) + std::min(column, product.columns - 1));
+      sums[0][j][e] = static_cast<float>(totals[0][j][e] - (zero_point * weights));
+    }
+  }
+  return sums;
 }
 
 template <typename Operand>
 __global__ void __launch_bounds__(SmallTile::kThreads)
     gemm_add_splits(const __grid_constant__ Parameters p) {
   using Sum = SumOf<Operand>;
-  using Wrapping = std::conditional_t<kIsQuantized<Operand>, std::uint32_t, float>;
-  Sums<SmallTile, Sum> sums{};
+  Sums<SmallTile, std::conditional_t<kIsQuantized<Operand>, std::int64_t, float>> totals{};
 #pragma unroll 4
   for (int split = 0; split < p.product.splits; ++split) {
 #pragma unroll
     for (int j = 0; j < SmallTile::kMmasAcross; ++j) {
-      const Vector<Wrapping, 4> part = load_vector<4>(
-          partial_sums_of<Wrapping>(p.product, (block_index() * p.product.splits) + split, j));
+      const Vector<Sum, 4> part = load_vector<4>(
+          partial_sums_of<Sum>(p.product, (block_index() * p.product.splits) + split, j));
 #pragma unroll
       for (int e = 0; e < 4; ++e) {
-        sums[0][j][e] = static_cast<Sum>(static_cast<Wrapping>(sums[0][j][e]) + part[e]);
+        totals[0][j][e] += part[e];
       }
     }
   }
-  write_results<SmallTile, Operand>(
-      sums, p.product, p.grid.place<SmallTile>(block_index(), p.product), p.results_in_vectors);
+  const Place place = p.grid.place<SmallTile>(block_index(), p.product);
+  Sums<SmallTile, float> sums;
+  if constexpr (kIsQuantized<Operand>) {
+    sums = centred(totals, p.product, place);
+  } else {
+    sums = totals;
+  }
+  write_results<SmallTile, Operand, float>(sums, p.product, place, p.results_in_vectors);
 }
 
 int pieces(int length, int piece) { return ((length - 1) / piece) + 1; }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -23,9 +22,9 @@ using gemm::Unfolding;
 constexpr std::int64_t kLeastColumnsInGroup = 8;
 // How many times its taps the phases of a transposed convolution may hold, with their padding.
 constexpr std::int64_t kMostPhasePadding = 8;
-// These keep what the kernels work out from a tap's number within an int.
+// These keep a tap's offset, a channel's number and the sum of a quantised column within an int.
 constexpr std::int64_t kMostDilation = 1 << 20;
-constexpr std::int64_t kMostDepth = 1 << 26;
+constexpr std::int64_t kMostDepth = 1 << 23;
 
 bool has_sparse_phases(const ProductLayout& layout) {
   return std::ranges::any_of(layout.axes,
@@ -128,25 +127,13 @@ Kernel make_convolution(const Node& node, const KernelContext& context) {
                             : make_gemm(node, context);
 }
 
-// How many products of differences from the zero points fit in an i32, whatever the bytes are.
-std::int64_t most_terms(const Node& node) {
-  const bool symmetric = node.operand(ops::kWeightOperand)->dtype() == DType::kI8 &&
-                         node.operand(ops::kWeightZeroPointOperand) == nullptr;
-  return std::numeric_limits<std::int32_t>::max() / (255 * (symmetric ? 128 : 255));
-}
-
 Refusal quantized_refusal(const Node& node) {
   for (const std::size_t index : {ops::kWeightScaleOperand, ops::kWeightZeroPointOperand}) {
     if (node.operand(index) != nullptr && constant_of(node.operand(index)) == nullptr) {
       return "the scale or the zero point of its weight is no constant";
     }
   }
-  if (Refusal reason = gemm_refusal(node)) {
-    return reason;
-  }
-  const ProductLayout layout(node);
-  const bool fits = layout.taps_in_phase() * layout.channels <= most_terms(node);
-  return fits ? Refusal() : "its sums may overflow 32 bits";
+  return gemm_refusal(node);
 }
 
 }  // namespace

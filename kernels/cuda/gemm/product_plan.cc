@@ -114,11 +114,18 @@ UnfoldArguments unfold_input(GemmArguments& gemm, const ProductLayout& layout, s
   return unfold;
 }
 
-int choose_splits(std::int64_t tiles, std::int64_t steps) {
-  const std::int64_t most =
+int choose_splits(const ProductLayout& layout, std::int64_t tiles) {
+  const std::int64_t steps = layout.steps();
+  const std::int64_t wanted =
       std::max<std::int64_t>(std::min(kBlocksWanted / tiles, steps / kLeastStepsInSplit), 1);
-  const std::int64_t share = ceil_div(steps, most);
-  return steps - share >= kStepsWorthALaunch ? static_cast<int>(ceil_div(steps, share)) : 1;
+  std::int64_t share = ceil_div(steps, wanted);
+  if (steps - share < kStepsWorthALaunch) {
+    share = steps;
+  }
+  if (layout.is_quantized()) {
+    share = std::min<std::int64_t>(share, kMostIntegerSteps);
+  }
+  return static_cast<int>(ceil_div(steps, share));
 }
 
 }  // namespace
@@ -155,7 +162,7 @@ ProductPlan plan_product(const Node& node, const ProductLayout& layout,
   }
   const std::int64_t tiles = layout.groups * layout.phases() * ceil_div(rows, kSplitTileSide) *
                              ceil_div(layout.columns, kSplitTileSide);
-  gemm.splits = choose_splits(tiles, layout.steps());
+  gemm.splits = choose_splits(layout, tiles);
   constexpr std::int64_t kTileBytes = sizeof(float) * kSplitTileSide * kSplitTileSide;
   plan.scratch_bytes =
       plan.partial_sums_offset + (gemm.splits > 1 ? tiles * gemm.splits * kTileBytes : 0);
