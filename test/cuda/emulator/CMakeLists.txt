@@ -16,6 +16,7 @@ target_compile_options(mxc_emulator_fragments PRIVATE -O0)
 # Whatever links it gets the stand-ins for <cuda_runtime.h> and <cublasLt.h>.
 mxc_library(mxc_emulator
   SOURCES
+    access_history.cc
     counters.cc
     cublas_lt.cc
     cuda_runtime.cc
@@ -27,7 +28,6 @@ mxc_library(mxc_emulator
     matmul.cc
     numbers.cc
     scheduler.cc
-    shared_memory.cc
     tensor_cores.cc
     traffic_meter.cc
     violation.cc

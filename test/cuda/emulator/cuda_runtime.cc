@@ -1,8 +1,9 @@
 // The calls of the CUDA runtime, with the rules of its reference manual.
 #include <cuda_runtime.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
-#include <limits>
 #include <utility>
 
 #include "test/cuda/emulator/driver.h"
@@ -47,6 +48,21 @@ bool check_end(Driver& driver, const void* address, std::size_t bytes, bool is_o
   return false;
 }
 
+// As __launch_bounds__ has marked it.
+unsigned most_threads(const void* kernel) {
+  constexpr std::array<unsigned char, 4> kBranchTarget{0xf3, 0x0f, 0x1e, 0xfa};  // endbr64
+  constexpr unsigned char kNop = 0x90;
+  const auto* code = static_cast<const unsigned char*>(kernel);
+  if (std::equal(kBranchTarget.begin(), kBranchTarget.end(), code)) {
+    code += kBranchTarget.size();
+  }
+  unsigned warps = 0;
+  while (code[warps] == kNop) {
+    ++warps;
+  }
+  return warps == 0 ? kMostThreads : warps * kWarpSize;
+}
+
 void check_geometry(const cudaLaunchConfig_t& config, std::size_t shared_limit) {
   const dim3 grid = config.gridDim;
   const dim3 block = config.blockDim;
@@ -75,6 +91,9 @@ cudaError_t launch_kernel(const cudaLaunchConfig_t& config, const void* kernel, 
     const auto limit = driver.shared_limits.find(kernel);
     check_geometry(config,
                    limit == driver.shared_limits.end() ? kSharedBytesByDefault : limit->second);
+    enforce(config.blockDim.x <= most_threads(kernel), cudaErrorInvalidValue,
+            "a block of {} threads exceeds the kernel's launch bounds of {}", config.blockDim.x,
+            most_threads(kernel));
     const auto* first = static_cast<const std::byte*>(parameter);
     Grid grid{.kernel = kernel,
               .caller = caller,

@@ -2,8 +2,8 @@
 //
 // It shows logic and never speed. A broken rule becomes the error code that CUDA gives for it, or
 // cudaErrorLaunchFailure where a GPU would go on with wrong data; cudaGetErrorString names the
-// source line, the block and the thread. It cannot see __launch_bounds__, register pressure, nvcc's
-// fusing of a · b + c, or the last bits of the GPU's mathematical functions.
+// source line, the block and the thread. It cannot see register pressure, nvcc's fusing of
+// a · b + c, that a GPU saturates a float cast to an integer, or the last bits of its functions.
 //
 // A process that loads the emulator as a module sets it up through the environment:
 //   MXC_EMULATOR_DEVICE   h100, sm_86, sm_75, none or no-driver

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include "test/cuda/emulator/global_history.h"
 #include "test/cuda/emulator/shared_memory.h"
 #include "test/cuda/emulator/tensor_cores.h"
 #include "test/cuda/emulator/traffic_meter.h"
@@ -40,18 +41,20 @@ struct Multiprocessor {
 
   const Grid* grid = nullptr;
   GlobalMemory* global = nullptr;
-  SharedMemory shared;
+  Clock clock;
+  GlobalHistory global_history{clock};
+  SharedMemory shared{clock};
   std::array<Copies, kMostThreads> copies;
   std::optional<TrafficMeter> meter;
   Scheduler scheduler{{.thread = [this] { run_thread(); },
                        .warp_stopped = [this] { close_requests(); },
-                       .block_barrier = [this] { shared.note_block_barrier(); }}};
+                       .block_barrier = [this] { clock.note_block_barrier(); }}};
 };
 
 // Made by the first launch and never destroyed, since work may still run while the process exits.
 Multiprocessor* core = nullptr;
 
-void begin_access(Transfer transfer, const void* address, int bytes, Site site) {
+inline void begin_access(Transfer transfer, const void* address, int bytes, Site site) {
   core->scheduler.note_site(site);
   enforce((number_of(address) & (bytes - 1U)) == 0, cudaErrorMisalignedAddress,
           "an access of {} bytes is misaligned", bytes);
@@ -105,6 +108,8 @@ std::map<std::string, Traffic> run_grid(const Grid& grid, GlobalMemory& memory, 
   core->grid = &grid;
   core->global = &memory;
   core->meter = count_traffic ? std::make_optional<TrafficMeter>() : std::nullopt;
+  core->clock.start_grid();
+  core->global_history.start_grid();
   position = {.block_size = grid.threads, .grid_size = grid.blocks};
 
   // A stride that shares no factor with the number of blocks visits each once.
@@ -115,6 +120,7 @@ std::map<std::string, Traffic> run_grid(const Grid& grid, GlobalMemory& memory, 
   }
   for (std::int64_t i = 0; i < grid.blocks; ++i) {
     position.block = static_cast<int>((start + (i * stride)) % grid.blocks);
+    core->clock.start_block();
     core->shared.start_block(grid.shared_bytes);
     core->scheduler.run_block(random);
   }
@@ -126,24 +132,27 @@ std::byte* shared_memory() { return SharedMemory::base(); }
 const void* for_load(const void* address, int bytes, Site site) {
   if (SharedMemory::is_shared_form(address)) {
     begin_access(Transfer::kSharedRead, address, bytes, site);
-    return core->shared.read(address, bytes, position.thread, site);
+    return core->shared.read(address, bytes, site);
   }
   begin_access(Transfer::kGlobalRead, address, bytes, site);
+  core->global_history.read(address, bytes, site);
   return core->global->translate(address, bytes);
 }
 
 void* for_store(void* address, int bytes, Site site) {
   if (SharedMemory::is_shared_form(address)) {
     begin_access(Transfer::kSharedWrite, address, bytes, site);
-    return core->shared.write(address, bytes, position.thread, site);
+    return core->shared.write(address, bytes, site);
   }
   begin_access(Transfer::kGlobalWrite, address, bytes, site);
+  core->global_history.write(address, bytes, site);
   return core->global->translate(address, bytes);
 }
 
 void* for_atomic(void* address, int bytes, Site site) {
   require_space(!SharedMemory::is_shared_form(address), "atomics are for global memory", site);
-  return for_store(address, bytes, site);
+  begin_access(Transfer::kGlobalWrite, address, bytes, site);
+  return core->global->translate(address, bytes);
 }
 
 void copy_async(void* to, const void* from, int bytes, bool valid, Site site) {
@@ -154,7 +163,7 @@ void copy_async(void* to, const void* from, int bytes, bool valid, Site site) {
           "the source of a copy of {} bytes is misaligned", bytes);
   const void* source = valid ? for_load(from, bytes, site) : nullptr;
   begin_access(Transfer::kSharedWrite, to, bytes, site);
-  core->shared.start_copy(to, bytes, position.thread, site);
+  core->shared.start_copy(to, bytes, site);
   Copies& copies = core->copies[position.thread];
   copies.pending.push_back({.to = to,
                             .from = static_cast<const std::byte*>(source),
@@ -181,7 +190,7 @@ void wait_for_copies(int pending) {
 void sync_block(Site site) { core->scheduler.wait_for_block(site); }
 
 void sync_warp(Site site) {
-  core->scheduler.wait_for_warp([](const Lanes&) { core->shared.note_warp_barrier(); }, nullptr,
+  core->scheduler.wait_for_warp([](const Lanes&) { core->clock.note_warp_barrier(); }, nullptr,
                                 site);
 }
 

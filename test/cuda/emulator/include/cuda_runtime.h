@@ -10,8 +10,17 @@
 #define __device__
 #define __host__
 #define __forceinline__ inline
-#define __launch_bounds__(...)
 #define __grid_constant__
+
+// An attribute is all that can stand where the bounds do. This one starts the kernel with a `nop`
+// for each warp that a block may have, and the launch counts them.
+#if defined(__x86_64__) && !defined(__clang__)
+#define MXC_EMULATOR_SEES_LAUNCH_BOUNDS
+#define __launch_bounds__(...) \
+  __attribute__((patchable_function_entry(mxc::emulator::most_warps(__VA_ARGS__))))
+#else
+#define __launch_bounds__(...)
+#endif
 
 #define CUDART_VERSION 13000
 
@@ -145,6 +154,8 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
 }  // extern "C"
 
 namespace mxc::emulator {
+
+constexpr int most_warps(int threads, int /*least_blocks*/ = 0) { return threads / 32; }
 
 // Calls a kernel with a parameter, whose type it knows.
 using KernelCaller = void (*)(const void* kernel, const void* parameter);

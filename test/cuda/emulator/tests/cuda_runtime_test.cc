@@ -86,6 +86,19 @@ TEST_F(CudaRuntime, LimitsOfGridsAndBlocks) {
   EXPECT_TRUE(succeeds(run(do_nothing, {.blocks = 3, .threads = 1024}, 0)));
 }
 
+template <int kThreads>
+__global__ void __launch_bounds__(kThreads, 2) bounded(int /*unused*/) {}
+
+TEST_F(CudaRuntime, LaunchBounds) {
+#ifndef MXC_EMULATOR_SEES_LAUNCH_BOUNDS
+  GTEST_SKIP() << "only g++ for x86-64 marks a kernel with its bounds";
+#endif
+  EXPECT_TRUE(succeeds(run(bounded<96>, {.threads = 96}, 0)));
+  EXPECT_TRUE(succeeds(run(bounded<1024>, {.threads = 1024}, 0)));
+  EXPECT_TRUE(is_error(launch(bounded<96>, {.threads = 128}, 0), cudaErrorInvalidValue,
+                       {"launch bounds of 96"}));
+}
+
 TEST_F(CudaRuntime, LimitsOfSharedMemory) {
   constexpr int kMost = 99 * 1024;
   constexpr auto kAttribute = cudaFuncAttributeMaxDynamicSharedMemorySize;

@@ -102,6 +102,37 @@ TEST_F(PlantedFault, MissingWarpBarrier) {
   expect_caught(swap_in_warp, neighbour, cudaErrorLaunchFailure, "a race on shared memory");
 }
 
+__global__ void reverse_in_place(Data p) {
+  const int i = thread_index();
+  store(p.output + i, i);
+  sync_block();
+  const int value = load(p.output + reversed(i));
+  if (!p.planted) {
+    sync_block();
+  }
+  store(p.output + i, value);
+}
+
+TEST_F(PlantedFault, RaceOnGlobalMemory) {
+  expect_caught(reverse_in_place, reversed, cudaErrorLaunchFailure, "a race on global memory");
+}
+
+// A block's barrier does nothing for the other block.
+__global__ void double_in_place(Data p) {
+  int* cell = p.output + thread_index() + (p.planted ? 0 : block_index() * kWarpSize);
+  sync_block();
+  store(cell, 2 * load(cell));
+}
+
+TEST_F(PlantedFault, RaceBetweenBlocks) {
+  int* cells = upload(std::vector(kCount, 1));
+  EXPECT_TRUE(succeeds(run(double_in_place, {.blocks = 2}, {.output = cells})));
+  EXPECT_TRUE(succeeds(run(double_in_place, {.threads = kCount}, {.output = cells})));
+  EXPECT_EQ(download(cells, kCount), std::vector(kCount, 4));
+  EXPECT_TRUE(is_error(run(double_in_place, {.blocks = 2}, {.output = cells, .planted = true}),
+                       cudaErrorLaunchFailure, {"a race on global memory: another block wrote"}));
+}
+
 __global__ void write_bytes(Data p) {
   const int i = thread_index();
   auto* bytes = reinterpret_cast<std::uint8_t*>(shared_memory());
