@@ -17,6 +17,7 @@ mxc_library(mxc_cuda
     adapt/activations.cc
     adapt/expansions.cc
     adapt/norms.cc
+    adapt/quantize_chains.cc
     attention/attention.cc
     backend.cc
     elementwise/activation.cc

@@ -21,6 +21,7 @@
 #include "kernels/cuda/adapt/activations.h"
 #include "kernels/cuda/adapt/expansions.h"
 #include "kernels/cuda/adapt/norms.h"
+#include "kernels/cuda/adapt/quantize_chains.h"
 #include "kernels/cuda/attention/attention.h"
 #include "kernels/cuda/elementwise/elementwise.h"
 #include "kernels/cuda/factory.h"
@@ -93,6 +94,7 @@ class CudaBackend final : public Backend {
     split_linear_activations(*adapted.graph);
     defer_expansions(*adapted.graph);
     fuse_norm_neighbours(*adapted.graph);
+    fuse_quantize_chains(*adapted.graph);
     return adapted;
   }
 

@@ -105,6 +105,20 @@ KernelCases quantization_cases() {
            .tolerance = 0});
     }
   }
+  cases.push_back({.name = "with_what_precedes_it",
+                   .arguments = "%x: f32[n, 37], %q: u8[n, 37], %s: f32[37], %z: u8[]",
+                   .body = R"(%k = constant f32[] [0.02]  %r = dequantize %q, %k, %z
+                      %f = fused %x, %r region(%a: f32[n, 37], %b: f32[n, 37]) {
+                        %sum = add %a, %b  %positive = relu %sum  yield %positive
+                      }
+                      %m = mul %f, %s  %0 = quantize %m, %k, %z {dtype = u8}
+                      %g = fused %x region(%c: f32[n, 37]) {
+                        %top = reduce %c {kind = max, axes = [1]}  %d = sub %c, %top  yield %d
+                      }
+                      %h = mul %g, %s  %1 = quantize %h, %k {dtype = i8}  yield %0, %1)",
+                   .sizes = sizes_of_n({0, 1, 300}),
+                   .inputs = Inputs::kSomeSpecial,
+                   .tolerance = 0});
   cases.push_back({.name = "weight_in_several_pieces",
                    .arguments = "%x: f16[]",
                    .body = R"(%q = constant i8[301, 250] random(1, -128, 127)

@@ -39,6 +39,7 @@ struct HotCase {
 
 std::ostream& operator<<(std::ostream& out, const HotCase& it) { return out << it.name; }
 
+// NOLINTBEGIN(modernize-use-designated-initializers): a table.
 std::vector<HotCase> hot_cases() {
   const auto transposed = [](const char* permutation) {
     return fmt::format("%y = transpose %x {{permutation = [{}]}}", permutation);
@@ -59,6 +60,9 @@ std::vector<HotCase> hot_cases() {
           })"},
       {"quantize", "run_float_program", "%x: f32[8, 256], %s: f32[256], %z: u8[]",
        "%y = quantize %x, %s, %z {dtype = u8}"},
+      {"scale_and_quantize", "run_float_program", "%x: f32[8, 256], %s: f32[256], %z: u8[]",
+       R"(%0 = fused %x region(%a: f32[8, 256]) { %e = exp %a  %r = relu %e  yield %r }
+          %1 = mul %0, %s  %k = constant f32[] [0.1]  %y = quantize %1, %k, %z {dtype = u8})"},
       {"integers", "run_wide_program", "%x: i64[8, 256], %z: i64[256]", "%y = sub %x, %z"},
       {"split_heads", "copy_words<Vector", "%x: f16[2, 8, 4, 64]", transposed("0, 2, 1, 3")},
       {"channels_last", "transpose_tiles", "%x: f16[2, 64, 16, 8]", transposed("0, 2, 3, 1")},
@@ -74,6 +78,7 @@ std::vector<HotCase> hot_cases() {
        "%y = gather %x, %i {axis = 0}"},
   };
 }
+// NOLINTEND(modernize-use-designated-initializers)
 
 class HotElementwise : public Elementwise, public ::testing::WithParamInterface<HotCase> {};
 
@@ -138,6 +143,17 @@ TEST_F(Elementwise, ExpandsOnlyTheGatheredRowsAtRunTime) {
   EXPECT_NE(plan.find("i8[5, 64] = gather"), std::string::npos) << plan;
   EXPECT_NE(plan.find("f16[5, 64] = dequantize"), std::string::npos) << plan;
   EXPECT_EQ(plan.find("f16[60, 64] = dequantize"), std::string::npos) << plan;
+}
+
+TEST_F(Elementwise, KeepsApartFromAQuantizeWhatMustNotJoinIt) {
+  const std::string quantize = "%y = quantize %0, %scale {dtype = i8}";
+  for (const auto& [arguments, body] : std::vector<std::pair<std::string, std::string>>{
+           {"%x: f32[9], %scale: f32[]", "%0 = neg %x " + quantize + " yield %y, %0"},
+           {"%x: f16[9], %scale: f16[]", "%0 = mul %x, %x " + quantize + " yield %y"},
+           {"%0: f32[9], %s: f32[]", "%scale = exp %s " + quantize + " yield %y"}}) {
+    const std::string plan = model_of(arguments, body)->plan_text();
+    EXPECT_NE(plan.find("= quantize"), std::string::npos) << plan;
+  }
 }
 
 TEST(StridedIndex, MergesAxesThatStepAsOne) {

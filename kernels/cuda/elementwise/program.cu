@@ -166,7 +166,7 @@ class Worker {
     }
   }
 
-  MXC_DEVICE Lanes fetch(int source, const Lanes& latest) const {
+  MXC_DEVICE Lanes fetch(std::uint8_t source, const Lanes& latest) const {
     if (source == kPrevious) {
       return latest;
     }
