@@ -95,12 +95,9 @@ Rule attention_scale(std::size_t side) {
 
 // The [B, T, G, D] of which `x` repeats each head in place; null if it is no such repetition.
 Value* distinct_heads(Builder& b, Value* x) {
-  // By now a repetition is broadcast(y), or reshape(broadcast(y)) with or without swapped heads.
+  // By now a repetition is broadcast(y), or reshape(broadcast(y)) with or without a transpose.
   const Node* swap = x->defined_by(ops::kTranspose);
-  if (swap != nullptr && swap->get(attr::kPermutation) != Axes{0, 2, 1, 3}) {
-    return nullptr;
-  }
-  const std::int64_t head_axis = swap != nullptr ? 1 : 2;
+  const std::int64_t head_axis = swap != nullptr ? swap->get(attr::kPermutation)[2] : 2;
   const Value* merged = swap != nullptr ? swap->operand(0) : x;
   const Node* reshape = merged->defined_by(ops::kReshape);
   const Value* wide = reshape != nullptr ? reshape->operand(0) : merged;
@@ -124,7 +121,7 @@ Value* distinct_heads(Builder& b, Value* x) {
     return nullptr;
   }
   Value* distinct = ops::reshape(b, source, shape);
-  return swap != nullptr ? swap_heads(b, distinct) : distinct;
+  return swap != nullptr ? ops::transpose(b, distinct, swap->get(attr::kPermutation)) : distinct;
 }
 
 Rule grouped_keys() {
