@@ -1,3 +1,5 @@
+find_package(Eigen3 REQUIRED)
+
 mxc_library(mxc_passes
   SOURCES
     fuse/activations.cc
@@ -10,6 +12,8 @@ mxc_library(mxc_passes
     fuse/rope.cc
     fuse/scores.cc
     pipeline.cc
+    precision/equalization.cc
+    precision/error_feedback.cc
     precision/half.cc
     precision/half_hazards.cc
     precision/int8.cc
@@ -33,4 +37,5 @@ mxc_library(mxc_passes
     simplify/simplify.cc
     simplify/transposes.cc
     trim/rows.cc
-  PUBLIC mxc_ir)
+  PUBLIC mxc_ir
+  PRIVATE Eigen3::Eigen)

@@ -10,7 +10,6 @@
 #include "compiler/precision/measurement.h"
 #include "compiler/precision/work.h"
 #include "ir/contract.h"
-#include "ir/ops/matmul.h"
 #include "ir/text/printer.h"
 
 namespace mxc {
@@ -63,29 +62,24 @@ class Search {
     if (is_accepted({}) || layers_.empty()) {
       return result_of({});
     }
-    Layers linears;
+    Layers per_token;
     if (lowering_->may_change_scales()) {
-      std::ranges::copy_if(layers_, std::back_inserter(linears),
-                           [](const Node* layer) { return layer->is(ops::kLinear); });
+      std::ranges::copy_if(layers_, std::back_inserter(per_token),
+                           [](const Node* layer) { return takes_token_scales(*layer); });
     }
-    if (!linears.empty() && is_promising({.per_token = linears})) {
-      const Layers ranked = rank(linears, {});
-      const Exceptions choice = climb(
-          {.step = [&](std::size_t n) { return Exceptions{.per_token = first_of(ranked, n)}; },
-           .top = ranked.size()});
-      if (is_accepted(choice)) {
-        return result_of(choice);
-      }
+    // All at once: they cost little time, and leave more of the budget for inputs not yet seen.
+    if (!per_token.empty() && is_accepted({.per_token = per_token})) {
+      return result_of({.per_token = per_token});
     }
-    const Layers ranked = rank(layers_, linears);
+    const Layers ranked = rank(per_token);
     const auto step = [&](std::size_t n) {
-      return Exceptions{.in_float = first_of(ranked, n), .per_token = linears};
+      return Exceptions{.in_float = first_of(ranked, n), .per_token = per_token};
     };
     return result_of(climb({.step = step, .top = ranked.size() - 1}));
   }
 
  private:
-  // By the numbers of layers in float and per token, which tell the steps of both ladders apart.
+  // By the numbers of layers in float and per token, which tell all choices apart.
   using Trials = std::map<std::pair<std::size_t, std::size_t>, ErrorFigures>;
 
   bool is_within(const ErrorFigures& figures) const {
@@ -126,7 +120,8 @@ class Search {
 
   // The first to except comes first. It goes by relative L2 error: top-1 agreement is too coarse to
   // rank by.
-  Layers rank(Layers layers, const Layers& per_token) {
+  Layers rank(const Layers& per_token) {
+    Layers layers = layers_;
     const std::span<const Batch> few =
         budget_->search.first(std::min(kSensitivityBatches, budget_->search.size()));
     const std::size_t affordable =

@@ -33,7 +33,7 @@ class Converter {
     {
       Baseline baseline = make_baseline();
       run_calibration(baseline, batches, searched, batches.size());
-      lowering_.set_observations(baseline.observations());
+      lowering_.set_observations(std::move(baseline).observations());
     }
     const std::span<const Batch> all = batches;
     const EngineOptions engine = engine_for(
@@ -66,7 +66,7 @@ class Converter {
       if (batches.empty() || !conversion_->inputs.empty()) {
         check = run_check_batch(baseline);
       }
-      lowering_.set_observations(baseline.observations());
+      lowering_.set_observations(std::move(baseline).observations());
     }
     Conversion conversion = lower({});
     if (!conversion_->measure) {
@@ -86,7 +86,9 @@ class Converter {
  private:
   Baseline make_baseline() const {
     observer_->stage("preparing the fp32 model");
-    return {lowering_.module(), lowering_.watched(), conversion_->threads};
+    return {lowering_.module(),
+            lowering_.watched(),
+            {.threads = conversion_->engine.threads, .moments = lowering_.is_int8()}};
   }
 
   // Observes the first `observed` batches, and gives the first `kept` their expected outputs.
@@ -116,9 +118,16 @@ class Converter {
     return make_check_batch(lowering_.module(), conversion_->inputs, run, *observer_);
   }
 
-  // The back end computes 16-bit graphs in f32, so only the interpreter shows all their rounding.
+  // The CPU computes 16-bit graphs in f32, so only a GPU or the interpreter shows all their
+  // rounding. A model for a GPU will meet all of it, however long that takes to show.
   EngineOptions engine_for(bool is_little_work) const {
-    return {.threads = conversion_->threads, .interpret = !lowering_.is_int8() && is_little_work};
+    EngineOptions engine = conversion_->engine;
+    engine.interpret =
+        !engine.gpu && !lowering_.is_int8() && (is_little_work || conversion_->for_gpu);
+    if (engine.interpret && !is_little_work) {
+      observer_->warn("without a GPU the error is measured on the interpreter, which is slow");
+    }
+    return engine;
   }
 
   Conversion lower(const Exceptions& exceptions) const {
@@ -132,7 +141,7 @@ class Converter {
     const std::size_t affordable =
         affordable_batches(lowering_.module(), batches, kInterpretedOnce).size();
     const EngineOptions engine = engine_for(affordable > 0);
-    batches.resize(engine.interpret ? affordable : batches.size());
+    batches.resize(engine.interpret ? std::max<std::size_t>(affordable, 1) : batches.size());
     if (description.empty()) {
       description = fmt::format("{} of the calibration samples", count_samples(batches));
     }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compiler/check/inner_values.h"
+#include "ir/ops/attention.h"
 #include "ir/ops/source.h"
 
 namespace mxc {
@@ -53,7 +54,9 @@ Values f32_activations(const Module& module) {
 Values inputs_of_layers(const Module& module) {
   std::unordered_set<const Value*> inputs;
   for (const Node* layer : layers_of(module)) {
-    inputs.insert(layer->operand(0));
+    if (!layer->is(ops::kAttention)) {
+      inputs.insert(layer->operand(0));
+    }
   }
   Values values = f32_activations(module);
   std::erase_if(values, [&](const Value* value) { return !inputs.contains(value); });
@@ -104,6 +107,7 @@ Lowering::Lowering(const Module& module, const CompileOptions& options, bool for
 void Lowering::set_observations(Observations observations) {
   if (is_int8()) {  // No scale covers an infinity.
     std::erase_if(observations, [](const auto& entry) { return !is_finite(entry.second); });
+    std::get<Int8Options>(options_).fitted = make_fitted_weights();
   }
   std::visit([&](auto& options) { options.observations = std::move(observations); }, options_);
 }

@@ -28,7 +28,7 @@ class Lowering {
 
   const Module& module() const { return *module_; }
   bool is_int8() const { return std::holds_alternative<Int8Options>(options_); }
-  // Whether linears have static scales that Exceptions may replace.
+  // Whether layers have static scales that Exceptions may replace.
   bool may_change_scales() const { return may_change_scales_; }
 
   // The values whose ranges the pass makes use of.

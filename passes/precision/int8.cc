@@ -3,6 +3,8 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <memory>
+#include <utility>
 
 #include "ir/folding.h"
 #include "ir/formula.h"
@@ -10,10 +12,22 @@
 #include "ir/ops/gather.h"
 #include "ir/ops/layout.h"
 #include "ir/ops/quantization.h"
+#include "passes/precision/equalization.h"
 #include "passes/precision/lowering.h"
 #include "passes/precision/quantized_weight.h"
 
 namespace mxc {
+
+struct FittedWeight {
+  std::vector<float> factors;  // To divide the input's channels by, if there are any.
+  QuantizedWeight weight;
+  std::vector<double> shortfall;  // For the bias to make up, if the input's mean is known.
+};
+
+struct FittedWeights {
+  std::map<std::pair<const Node*, InputGrid>, FittedWeight> by_layer;
+};
+
 namespace {
 
 // The longest sum of u8 · i8 products that cannot overflow 32 bits.
@@ -38,19 +52,13 @@ QuantizedInput quantize_per_token(Builder& builder, Value* x) {
 
 // `factors` have been divided out of x since it was observed.
 QuantizedInput quantize_statically(Builder& builder, Value* x, const ObservedRange& range,
-                                   const std::vector<float>& factors, bool symmetric) {
-  double low = 0;
-  double high = 0;
-  for (std::size_t i = 0; i < range.low.size(); ++i) {
-    const double factor = factors.empty() ? 1 : factors[i];
-    low = std::min(low, range.low[i] / factor);
-    high = std::max(high, range.high[i] / factor);
-  }
-  double step = symmetric ? std::max(-low, high) / 127 : (high - low) / 255;
-  step = step >= std::numeric_limits<float>::min() ? step : 1;
+                                   const std::vector<float>& factors, InputGrid grid) {
+  const bool symmetric = grid == InputGrid::kSymmetric;
+  const StaticSteps steps = StaticSteps::of(range, factors, grid);
+  const double step = steps.step >= std::numeric_limits<float>::min() ? steps.step : 1;
   QuantizedInput input{.scale = add_scalar(builder, DType::kF32, step)};
   if (!symmetric) {
-    input.zero_point = add_scalar(builder, DType::kU8, std::round(-low / step));
+    input.zero_point = add_scalar(builder, DType::kU8, std::round(-steps.low / step));
   }
   input.integers =
       ops::quantize(builder, x, input.scale, input.zero_point, symmetric ? DType::kI8 : DType::kU8);
@@ -64,23 +72,46 @@ Value* divide_channels(Builder& builder, Value* x, const std::vector<float>& fac
          add_constant(builder, Tensor::from(DType::kF32, {std::ssize(factors)}, inverses));
 }
 
+// The operands and attributes of a quantised product.
+struct Product {
+  const Op* op = nullptr;
+  Value* input = nullptr;  // Still in f32.
+  Constant weight;
+  Attributes attributes;
+};
+
+// For a convolution with one tap: a linear on the pixels that its strides pick.
+Product on_each_pixel(Builder& builder, const Node& conv, const Constant& weight) {
+  Value* pixels = conv.operand(ops::kInputOperand);
+  const Extents strides = conv.get(attr::kStrides);
+  for (std::int64_t axis = 1; axis <= std::ssize(strides); ++axis) {
+    pixels = ops::slice(builder, pixels, axis, 0, conv.result()->dim(axis), strides[axis - 1]);
+  }
+  return {.op = &ops::kQuantizedLinear,
+          .input = pixels,
+          .weight = weight.load().reshaped({weight.shape()[0], weight.shape()[1]}),
+          .attributes = {attr::kTransposedWeight(true),
+                         attr::kActivation(conv.get(attr::kActivation))}};
+}
+
+Product product_for(Builder& builder, const Node& layer, const Constant& weight, InputGrid grid) {
+  if (layer.is(ops::kConv) && grid == InputGrid::kPerToken) {
+    return on_each_pixel(builder, layer, weight);
+  }
+  return {.op = layer.is(ops::kConv) ? &ops::kQuantizedConv : &ops::kQuantizedLinear,
+          .input = layer.operand(ops::kInputOperand),
+          .weight = weight,
+          .attributes = layer.attributes()};
+}
+
 class Int8Lowering {
  public:
   Int8Lowering(const Module& source, const Int8Options& options)
-      : copy_(source),
-        options_{.scales = options.scales,
-                 .scales_by_layer = copy_.translate(options.scales_by_layer),
-                 .symmetric = options.symmetric,
-                 .embeddings = options.embeddings,
-                 .kept = copy_.translate(options.kept)} {
-    // By layer, because lowering one layer replaces the input of the next.
-    const Observations observations = copy_.translate(options.observations);
-    for (const Node* node : copy_.nodes()) {
-      const auto found = is_layer(*node) ? observations.find(node->operand(0)) : observations.end();
-      if (found != observations.end()) {
-        ranges_.emplace(node, found->second);
-      }
+      : copy_(source), options_(&options) {
+    for (const Node* layer : layers_of(source)) {
+      sources_.emplace(layer, layer);
     }
+    sources_ = copy_.translate(sources_);
   }
 
   Lowered run() && {
@@ -105,8 +136,13 @@ class Int8Lowering {
     return constant_of(layer.operand(layer.is(ops::kGather) ? 0 : ops::kWeightOperand));
   }
 
+  const ObservedRange* range_of(const Node& layer) const {
+    const auto found = options_->observations.find(sources_.at(&layer)->operand(0));
+    return found != options_->observations.end() ? &found->second : nullptr;
+  }
+
   std::string obstacle(const Node& layer) const {
-    if (const auto kept = options_.kept.find(&layer); kept != options_.kept.end()) {
+    if (const auto kept = options_->kept.find(sources_.at(&layer)); kept != options_->kept.end()) {
       return kept->second;
     }
     const Constant* weight = weight_of(layer);
@@ -114,7 +150,7 @@ class Int8Lowering {
       return "it has no constant weight";
     }
     if (layer.is(ops::kGather)) {
-      if (!options_.embeddings) {
+      if (!options_->embeddings) {
         return "embeddings are quantised only with --quantize-embeddings";
       }
       if (layer.get(attr::kAxis) != 0 || weight->shape().size() != 2) {
@@ -122,7 +158,7 @@ class Int8Lowering {
       }
     } else if (layer.is(ops::kConv) && layer.get(attr::kTransposed)) {
       return "a transposed convolution has no integer kernel";
-    } else if (layer.is(ops::kConv) && !ranges_.contains(&layer)) {
+    } else if (layer.is(ops::kConv) && range_of(layer) == nullptr) {
       return "a convolution needs the range of its input, from --calibrate";
     } else if (WeightLayout::of(layer).depth() > kMaxDepth) {
       return "its sums could overflow 32 bits";
@@ -131,12 +167,10 @@ class Int8Lowering {
   }
 
   // A weight that several layers share, such as a tied embedding, is still stored once.
-  QuantizedWeight quantized(const Constant& weight, const WeightLayout& layout,
-                            const std::vector<float>& factors) {
-    const auto [entry, is_new] =
-        weights_.try_emplace({weight.identity(), layout.outputs_first, factors});
+  QuantizedWeight quantized(const Constant& weight, const WeightLayout& layout) {
+    const auto [entry, is_new] = weights_.try_emplace({weight.identity(), layout.outputs_first});
     if (is_new) {
-      entry->second = quantize_weight(weight, layout, factors);
+      entry->second = quantize_weight(weight, layout);
     }
     return entry->second;
   }
@@ -145,7 +179,7 @@ class Int8Lowering {
     const Constant& table = *weight_of(lookup);
     const std::int64_t rows = table.shape()[0];
     const QuantizedWeight stored =
-        quantized(table, {.outputs = rows, .channels = table.shape()[1]}, {});
+        quantized(table, {.outputs = rows, .channels = table.shape()[1]});
     Builder builder = Builder::before(lookup);
     const auto look_up = [&](const Constant& data) {
       return ops::gather(builder, add_constant(builder, data), lookup.operand(1), 0);
@@ -155,77 +189,94 @@ class Int8Lowering {
     replace(lookup, ops::dequantize(builder, integers, scales, nullptr));
   }
 
-  static std::vector<float> factors_for(const Node& layer, const ObservedRange* range) {
+  FittedWeight fit(const Node& layer, InputGrid grid) {
     const Constant& weight = *weight_of(layer);
-    // Factors would give each user of a shared weight a copy of its own.
-    if (range == nullptr || !layer.operand(ops::kWeightOperand)->has_one_use()) {
-      return {};
-    }
     const WeightLayout layout = WeightLayout::of(layer);
-    if (std::ssize(range->low) != layout.channels) {
-      return {};
+    const ObservedRange* range = range_of(layer);
+    if (range == nullptr || std::ssize(range->low) != layout.channels) {
+      return {.weight = quantized(weight, layout)};
     }
-    std::vector<float> sizes(range->low.size());
-    std::ranges::transform(range->low, range->high, sizes.begin(),
-                           [](float low, float high) { return std::max(-low, high); });
-    return outlier_factors(sizes, weight, layout);
+    FittedWeight fitted;
+    // Fitting would give each user of a shared weight a copy of its own.
+    if (sources_.at(&layer)->operand(ops::kWeightOperand)->has_one_use()) {
+      fitted.factors = equalizing_factors(weight, layout, *range, grid);
+      fitted.weight = quantize_weight(weight, layout, fitted.factors, *range);
+    } else {
+      fitted.weight = quantized(weight, layout);
+    }
+    if (!range->mean.empty()) {
+      fitted.shortfall = mean_shortfall(weight, layout, fitted.factors, fitted.weight, range->mean);
+    }
+    return fitted;
+  }
+
+  // Only a weight that is the layer's own outlasts this lowering.
+  FittedWeight fitted_weight(const Node& layer, InputGrid grid) {
+    const Node* source = sources_.at(&layer);
+    if (range_of(layer) == nullptr || !source->operand(ops::kWeightOperand)->has_one_use()) {
+      return fit(layer, grid);
+    }
+    auto& known = options_->fitted->by_layer;
+    if (!known.contains({source, grid})) {
+      known.emplace(std::pair(source, grid), fit(layer, grid));
+    }
+    return known.at({source, grid});
   }
 
   // Puts back what rounding the weights takes from the mean output.
-  static Value* corrected_bias(const Builder& builder, const Node& layer,
-                               const ObservedRange* range, const std::vector<float>& factors,
-                               const QuantizedWeight& weight) {
-    Value* bias = layer.operand(ops::kBiasOperand);
+  static Value* corrected_bias(const Builder& builder, Value* bias, std::vector<double> shortfall) {
     const Constant* known = constant_of(bias);
-    const WeightLayout layout = WeightLayout::of(layer);
-    if (range == nullptr || std::ssize(range->mean) != layout.channels ||
-        (bias != nullptr && known == nullptr)) {
+    if (shortfall.empty() || (bias != nullptr && known == nullptr)) {
       return bias;
     }
-    std::vector<double> sums =
-        mean_shortfall(*weight_of(layer), layout, factors, weight, range->mean);
     if (known != nullptr) {
-      std::ranges::transform(sums, known->load().values<double>(), sums.begin(), std::plus<>());
+      std::ranges::transform(shortfall, known->load().values<double>(), shortfall.begin(),
+                             std::plus<>());
     }
-    return add_constant(builder, Tensor::from(DType::kF32, {layout.outputs}, sums));
+    return add_constant(builder, Tensor::from(DType::kF32, {std::ssize(shortfall)}, shortfall));
   }
 
-  bool has_static_scale(const Node& layer) const {
-    const auto own = options_.scales_by_layer.find(&layer);
+  InputGrid grid_of(const Node& layer) const {
+    const auto own = options_->scales_by_layer.find(sources_.at(&layer));
     const ActivationScales scales =
-        own != options_.scales_by_layer.end() ? own->second : options_.scales;
-    return layer.is(ops::kConv) || scales == ActivationScales::kStatic;
+        own != options_->scales_by_layer.end() ? own->second : options_->scales;
+    if (range_of(layer) == nullptr ||
+        (scales == ActivationScales::kPerToken && takes_token_scales(*sources_.at(&layer)))) {
+      return InputGrid::kPerToken;
+    }
+    return options_->symmetric ? InputGrid::kSymmetric : InputGrid::kStatic;
   }
 
   void lower_product(Node& layer) {
-    const auto observed = ranges_.find(&layer);
-    const ObservedRange* range = observed != ranges_.end() ? &observed->second : nullptr;
-    const std::vector<float> factors = factors_for(layer, range);
-    const QuantizedWeight weight = quantized(*weight_of(layer), WeightLayout::of(layer), factors);
+    const InputGrid grid = grid_of(layer);
+    const auto [factors, weight, shortfall] = fitted_weight(layer, grid);
 
     Builder builder = Builder::before(layer);
-    Value* x = layer.operand(ops::kInputOperand);
-    x = factors.empty() ? x : divide_channels(builder, x, factors);
+    const Product product = product_for(builder, layer, weight.integers, grid);
+    Value* x = factors.empty() ? product.input : divide_channels(builder, product.input, factors);
     const QuantizedInput input =
-        range != nullptr && has_static_scale(layer)
-            ? quantize_statically(builder, x, *range, factors, options_.symmetric)
-            : quantize_per_token(builder, x);
+        grid == InputGrid::kPerToken
+            ? quantize_per_token(builder, x)
+            : quantize_statically(builder, x, *range_of(layer), factors, grid);
     replace(layer,
-            builder.create(layer.is(ops::kConv) ? ops::kQuantizedConv : ops::kQuantizedLinear,
-                           {input.integers, add_constant(builder, weight.integers),
-                            corrected_bias(builder, layer, range, factors, weight),
+            builder.create(*product.op,
+                           {input.integers, add_constant(builder, product.weight),
+                            corrected_bias(builder, layer.operand(ops::kBiasOperand), shortfall),
                             layer.operand(ops::kResidualOperand), input.scale,
                             add_constant(builder, weight.scales), input.zero_point},
-                           layer.attributes()));
+                           product.attributes));
   }
 
   WorkingCopy copy_;
-  Int8Options options_;
-  std::unordered_map<const Node*, ObservedRange> ranges_;
-  std::map<std::tuple<const void*, bool, std::vector<float>>, QuantizedWeight> weights_;
+  const Int8Options* options_;
+  // From the copy's layers to those that the options speak of.
+  std::unordered_map<const Node*, const Node*> sources_;
+  std::map<std::pair<const void*, bool>, QuantizedWeight> weights_;
 };
 
 }  // namespace
+
+std::shared_ptr<FittedWeights> make_fitted_weights() { return std::make_shared<FittedWeights>(); }
 
 Lowered lower_to_int8(const Module& module, const Int8Options& options) {
   return Int8Lowering(module, options).run();

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ir/folding.h"
 #include "ir/ops/attention.h"
 #include "ir/ops/gather.h"
@@ -18,6 +20,19 @@ bool is_layer(const Node& node) {
   return (node.is(ops::kLinear) || node.is(ops::kConv) || node.is(ops::kAttention) ||
           is_table_lookup(node)) &&
          node.result()->dtype() == DType::kF32;
+}
+
+bool takes_token_scales(const Node& layer) {
+  if (!layer.is(ops::kConv)) {
+    return layer.is(ops::kLinear);
+  }
+  const auto is_zero = [](const Dim& pad) { return pad == 0; };
+  const Value* weight = layer.operand(ops::kWeightOperand);
+  // A shared weight would be stored twice, once in each shape.
+  return weight->has_one_use() && element_count(std::span(weight->shape()).subspan(2)) == 1 &&
+         layer.get(attr::kGroups) == 1 && !layer.get(attr::kTransposed) &&
+         std::ranges::all_of(layer.get(attr::kPadsBefore), is_zero) &&
+         std::ranges::all_of(layer.get(attr::kPadsAfter), is_zero);
 }
 
 std::vector<const Node*> layers_of(const Module& module) {

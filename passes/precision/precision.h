@@ -2,22 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "ir/module.h"
+#include "passes/precision/observation.h"
 
 namespace mxc {
-
-// What a value held on sample inputs: the extremes for each position of its last axis, or one
-// pair for them all if that axis is symbolic.
-struct ObservedRange {
-  std::vector<float> low;
-  std::vector<float> high;
-  std::vector<float> mean;  // Optional.
-};
-using Observations = std::unordered_map<const Value*, ObservedRange>;
 
 // A node that stays in f32 although the precision asked for is lower.
 struct KeptNode {
@@ -38,7 +31,8 @@ bool is_layer(const Node& node);
 std::int64_t multiply_adds(const Node& node, const Bindings& bindings);
 
 // In the options below, nodes and values are those of the module given, which is not changed. New
-// weights are deferred constants: none is converted until it is loaded.
+// weights are deferred constants: none is converted until it is loaded, unless it is fitted to
+// observed products.
 
 struct HalfOptions {
   DType dtype = DType::kF16;  // Or bf16.
@@ -52,9 +46,16 @@ struct HalfOptions {
 Lowered lower_to_half(const Module& module, const HalfOptions& options);
 
 enum class ActivationScales : std::uint8_t {
-  kPerToken,  // Found while running. Convolutions have no such form.
+  kPerToken,  // Found while running.
   kStatic,    // One for the tensor, from observations.
 };
+
+// True of a linear, and of a convolution that is a linear on each pixel. Any other is static.
+bool takes_token_scales(const Node& layer);
+
+// Fitting a model's weights to observations takes seconds, and a search lowers it many times.
+struct FittedWeights;
+std::shared_ptr<FittedWeights> make_fitted_weights();
 
 struct Int8Options {
   ActivationScales scales = ActivationScales::kPerToken;
@@ -63,9 +64,11 @@ struct Int8Options {
   bool symmetric = false;
   bool embeddings = false;  // Whether tables are quantised too, with a scale for each row.
   std::unordered_map<const Node*, std::string> kept;  // These stay f32, for this reason.
-  // Of the layers' first operands. With them, outlier channels move into the weights, biases make
-  // up for the weights' rounding, and convolutions are quantised, always with static scales.
+  // Of the layers' first operands. With them, channels are equalised, the weights' rounding errors
+  // offset each other and the biases make up for the rest, and convolutions are quantised.
   Observations observations;
+  // Copies of the options share it, and must then be for the same module and observations.
+  std::shared_ptr<FittedWeights> fitted = make_fitted_weights();
 };
 
 Lowered lower_to_int8(const Module& module, const Int8Options& options);

@@ -3,18 +3,35 @@
 
 #include <vector>
 
+#include "passes/precision/observation.h"
 #include "passes/precision/weights.h"
 
 namespace mxc {
+
+inline constexpr float kLargestWeightInteger = 127;
 
 struct QuantizedWeight {
   Constant integers;  // i8 within ±127, in the weight's own shape.
   Constant scales;    // f32, one for each output channel; 1 for a channel of zeros.
 };
 
+// Adding 1.5 · 2²³ leaves no fraction, and so rounds to nearest even without a library call.
+inline float round_to_even(float steps) {
+  constexpr float kShift = 0x1.8p23F;
+  return (steps + kShift) - kShift;
+}
+
+// For each output: its largest weight over 127, once those of input channel i are multiplied by
+// the factor i.
+std::vector<float> weight_steps(const Tensor& weight, const WeightLayout& layout,
+                                const std::vector<float>& factors);
+
 // The weights for input channel i are first multiplied by its factor, if there are any factors.
+// With the `input`'s products they are rounded with error feedback, and are resident. Otherwise
+// each goes to the nearest step, when it is loaded.
 QuantizedWeight quantize_weight(const Constant& weight, const WeightLayout& layout,
-                                const std::vector<float>& channel_factors);
+                                const std::vector<float>& channel_factors = {},
+                                const ObservedRange& input = {});
 
 // What rounding the weights takes from each output, for input channels with these means. Inputs
 // that are mostly positive, as after a ReLU, make this the larger part of the weights' error.
@@ -22,12 +39,5 @@ std::vector<double> mean_shortfall(const Constant& weight, const WeightLayout& l
                                    const std::vector<float>& channel_factors,
                                    const QuantizedWeight& quantized,
                                    const std::vector<float>& means);
-
-// A few input channels of a layer are often far larger than the rest, and one scale for them all
-// leaves the rest with few steps. Dividing such a channel by a factor, and multiplying its weights
-// by it, changes no product. `sizes` has the channels' magnitudes. The result has a factor for
-// each, or is empty if none is worth the extra op.
-std::vector<float> outlier_factors(const std::vector<float>& sizes, const Constant& weight,
-                                   const WeightLayout& layout);
 
 }  // namespace mxc

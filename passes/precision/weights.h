@@ -14,8 +14,15 @@ struct WeightLayout {
   // For a linear, or a convolution that is not transposed.
   static WeightLayout of(const Node& layer);
 
+  std::int64_t group_channels() const { return channels / groups; }
+  std::int64_t group_outputs() const { return outputs / groups; }
   // The number of weights that each output sums over.
-  std::int64_t depth() const { return channels / groups * taps; }
+  std::int64_t depth() const { return group_channels() * taps; }
+  // In elements. The channel is one of the output's group.
+  std::int64_t offset(std::int64_t output, std::int64_t channel, std::int64_t tap) const {
+    return outputs_first ? (output * depth()) + (channel % group_channels() * taps) + tap
+                         : (channel * outputs) + output;
+  }
 
   std::int64_t outputs = 0;
   std::int64_t channels = 0;  // Of the input.
@@ -33,9 +40,9 @@ template <typename Visit>
 void for_each_weight(const Tensor& weight, const WeightLayout& layout, const Visit& visit) {
   const float* element = floats(weight).data();
   if (layout.outputs_first) {
-    const std::int64_t width = layout.channels / layout.groups;
+    const std::int64_t width = layout.group_channels();
     for (std::int64_t output = 0; output < layout.outputs; ++output) {
-      const std::int64_t first = output / (layout.outputs / layout.groups) * width;
+      const std::int64_t first = output / layout.group_outputs() * width;
       for (std::int64_t channel = first; channel < first + width; ++channel) {
         for (std::int64_t tap = 0; tap < layout.taps; ++tap) {
           visit(output, channel, *element++);

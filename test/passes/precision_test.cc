@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 
 #include "ir/folding.h"
 #include "ir/interpreter.h"
@@ -128,7 +129,9 @@ TEST(Int8, ATinyChannelKeepsItsBias) {
     yield %0
   })");
   const Tensor x = f32({1, 1, 1}, {1});
-  const Module lowered = lower_to_int8(module, {.observations = observe_input(module, x)}).module;
+  const Int8Options options{.scales = ActivationScales::kStatic,
+                            .observations = observe_input(module, x)};
+  const Module lowered = lower_to_int8(module, options).module;
   EXPECT_TRUE(holds(lowered, "quantized_conv"));
   EXPECT_TRUE(close(run(lowered, {x}), f32({1, 1, 2}, {3, 4})));
 }
@@ -189,6 +192,133 @@ TEST(Int8, TheBiasMakesUpForRoundedWeights) {
   EXPECT_FALSE(close(run(lowered(), {x}), run(module, {x}), 1e-3));
   observed.begin()->second.mean = {255, 255, 200, 200};
   EXPECT_TRUE(close(run(lowered(), {x}), run(module, {x}), 1e-6));
+}
+
+Observations observe_moments(const Module& module, const Tensor& x) {
+  constexpr std::int64_t kBlock = ChannelProducts::kBlock;
+  const std::int64_t channels = x.shape().back();
+  const std::vector<double> values = x.values<double>();
+  Observations observed = observe_input(module, x);
+  ObservedRange& range = observed.begin()->second;
+  ChannelProducts products{.sums = std::vector(channels, std::vector<float>(kBlock)),
+                           .rows = x.size() / channels};
+  range.mean.resize(channels);
+  for (std::int64_t at = 0; at < x.size(); ++at) {
+    const std::int64_t i = at % channels;
+    const std::int64_t first = i / kBlock * kBlock;
+    range.mean[i] += static_cast<float>(values[at] / static_cast<double>(products.rows));
+    for (std::int64_t j = first; j < std::min(first + kBlock, channels); ++j) {
+      products.sums[i][j - first] += static_cast<float>(values[at] * values[at - i + j]);
+    }
+  }
+  range.products = std::make_shared<const ChannelProducts>(std::move(products));
+  return observed;
+}
+
+// Whole numbers that reach ±127 in each channel, so that a symmetric grid holds them exactly and
+// only the weights are rounded. The channels repeat with a `period`, and each row comes `run`
+// times.
+Tensor whole_numbers(const Extents& shape, std::int64_t period, std::int64_t run, Random& random) {
+  const std::int64_t channels = shape.back();
+  std::vector<double> values(element_count(shape));
+  for (std::int64_t at = 0; at < std::ssize(values); ++at) {
+    if (at < channels) {
+      values[at] = 127;
+    } else if (at / channels % run != 0) {
+      values[at] = values[at - channels];
+    } else {
+      values[at] = at % channels >= period ? values[at - period]
+                                           : static_cast<double>(random.integer(-127, 127));
+    }
+  }
+  return f32(shape, values);
+}
+
+// On other inputs than the observed ones: the error with feedback, over that without.
+double feedback_gain(const std::string& text, const Extents& shape, std::int64_t period,
+                     std::int64_t run_length = 1) {
+  const Module module = parse(text);
+  Random random(1);
+  const Tensor seen = whole_numbers(shape, period, run_length, random);
+  const Tensors fresh{whole_numbers(shape, period, run_length, random)};
+  const auto error = [&](const Observations& observations) {
+    const Int8Options options{
+        .scales = ActivationScales::kStatic, .symmetric = true, .observations = observations};
+    return relative_error(run(lower_to_int8(module, options).module, fresh), run(module, fresh));
+  };
+  return error(observe_moments(module, seen)) / error(observe_input(module, seen));
+}
+
+TEST(Int8, RoundingErrorsCancelBetweenChannelsThatMoveTogether) {
+  const std::string plain = R"(graph(%x: f32[n, 300]) {
+    %w = constant f32[300, 70] random(1)
+    %0 = linear %x, %w
+    yield %0
+  })";
+  const std::string transposed = R"(graph(%x: f32[n, 300]) {
+    %w = constant f32[70, 300] random(1)
+    %0 = linear %x, %w {transposed_weight = true}
+    yield %0
+  })";
+  EXPECT_LT(feedback_gain(plain, {200, 300}, 5), 0.4);
+  EXPECT_LT(feedback_gain(transposed, {200, 300}, 5), 0.4);
+  // A few rows of unrelated channels seem related, which must do no harm.
+  EXPECT_LT(feedback_gain(plain, {20, 300}, 300), 1.1);
+}
+
+TEST(Int8, RoundingErrorsCancelWithinGroupsAndBetweenTaps) {
+  const auto convolution = [](std::string_view weight, int groups) {
+    return fmt::format(R"(graph(%x: f32[n, 3, 5, 270]) {{
+      %w = constant f32[{}] random(1)
+      %0 = conv %x, %w {{strides = [1, 1], dilations = [1, 1], pads_before = [0, 0],
+                        pads_after = [0, 0], groups = {}}}
+      yield %0
+    }})",
+                       weight, groups);
+  };
+  // The third group straddles two blocks.
+  EXPECT_LT(feedback_gain(convolution("6, 90, 1, 1", 3), {12, 3, 5, 270}, 3), 0.5);
+  EXPECT_LT(feedback_gain(convolution("270, 1, 3, 5", 270), {12, 3, 5, 270}, 270, 15), 0.6);
+}
+
+TEST(Int8, ChannelsThatDifferOnlyByChanceAreNotEqualised) {
+  const Module module = parse(R"(graph(%x: f32[n, 200]) {
+    %w = constant f32[200, 30] random(1)
+    %0 = linear %x, %w
+    yield %0
+  })");
+  Random random(1);
+  const Tensor x = random_tensor(DType::kF32, {16, 200}, random);
+  const Int8Options options{.scales = ActivationScales::kStatic,
+                            .observations = observe_moments(module, x)};
+  EXPECT_FALSE(holds(lower_to_int8(module, options).module, "mul"));
+}
+
+TEST(Int8, AConvolutionWithOneTapTakesAScaleForEachPixel) {
+  // The observed input had two pixels 100 times larger than those that the error is taken on.
+  const auto error = [](std::string_view weight, int pad, int groups, std::string_view op) {
+    const Module module = parse(fmt::format(R"(graph(%x: f32[1, h, 5, 16]) {{
+      %w = constant f32[{0}] random(1)
+      %b = constant f32[6] random(2)
+      %0 = conv %x, %w, %b {{strides = [2, 3], dilations = [1, 1], pads_before = [0, 0],
+                            pads_after = [0, {1}], groups = {2}, activation = relu}}
+      yield %0
+    }})",
+                                            weight, pad, groups));
+    Random random(1);
+    const Tensor x = random_tensor(DType::kF32, {1, 7, 5, 16}, random);
+    std::vector<double> large = x.values<double>();
+    std::for_each_n(large.begin(), 32, [](double& value) { value *= 100; });
+    const Module lowered =
+        lower_to_int8(module, {.observations = observe_input(module, f32(x.shape(), large))})
+            .module;
+    EXPECT_TRUE(holds(lowered, op)) << weight;
+    return relative_error(run(lowered, {x}), run(module, {x}));
+  };
+  EXPECT_LT(error("6, 16, 1, 1", 0, 1, "quantized_linear"), 0.02);
+  EXPECT_GT(error("6, 16, 1, 2", 0, 1, "quantized_conv"), 0.05);
+  EXPECT_GT(error("6, 16, 1, 1", 2, 1, "quantized_conv"), 0.05);
+  EXPECT_GT(error("6, 8, 1, 1", 0, 2, "quantized_conv"), 0.05);
 }
 
 TEST(Int8, ATiedEmbeddingIsStoredOnce) {
