@@ -39,7 +39,6 @@ struct HotCase {
 
 std::ostream& operator<<(std::ostream& out, const HotCase& it) { return out << it.name; }
 
-// NOLINTBEGIN(modernize-use-designated-initializers): a table.
 std::vector<HotCase> hot_cases() {
   const auto transposed = [](const char* permutation) {
     return fmt::format("%y = transpose %x {{permutation = [{}]}}", permutation);
@@ -78,7 +77,6 @@ std::vector<HotCase> hot_cases() {
        "%y = gather %x, %i {axis = 0}"},
   };
 }
-// NOLINTEND(modernize-use-designated-initializers)
 
 class HotElementwise : public Elementwise, public ::testing::WithParamInterface<HotCase> {};
 
