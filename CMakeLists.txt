@@ -10,6 +10,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(ir)
 add_subdirectory(frontends/onnx)
+add_subdirectory(frontends/torch)
 add_subdirectory(passes)
 add_subdirectory(runtime)
 add_subdirectory(kernels/cpu)

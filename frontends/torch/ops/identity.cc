@@ -1,0 +1,49 @@
+// Ops that keep every element where it is.
+#include <array>
+
+#include "frontends/torch/ops/table.h"
+#include "ir/ops/layout.h"
+
+namespace mxc::from_torch {
+namespace {
+
+Values identity(Call& call) { return {call.tensor()}; }
+
+Values dropout(Call& call) {
+  const bool drops = call.get<double>("p") != 0;
+  require(!call.get<bool>("train", true) || !drops,
+          "dropout is random in training; call model.eval() before exporting");
+  return {call.tensor("input")};
+}
+
+Values to(Call& call) {
+  for (const std::string_view name : {"dtype", "other", "non_blocking", "copy", "pin_memory"}) {
+    call.ignore(name);
+  }
+  return {call.tensor().cast(call.result_dtype())};
+}
+
+Values copy(Call& call) {
+  call.ignore("non_blocking");
+  const Formula self = call.tensor();
+  return {ops::broadcast(call.builder(), call.operand("src", self->dtype()), self->shape())};
+}
+
+constexpr auto kConverters = std::to_array<Converter>({
+    {"_to_copy", to},
+    {"alias", identity, Aliasing::kView},
+    {"clone", identity},
+    {"contiguous", identity, Aliasing::kViewOrCopy},
+    {"copy", copy},
+    {"detach", identity, Aliasing::kView},
+    {"dropout", dropout, Aliasing::kView},
+    {"lift_fresh_copy", identity},
+    {"to", to, Aliasing::kViewOrCopy},
+    {"type_as", to, Aliasing::kViewOrCopy},
+});
+
+}  // namespace
+
+Converters identity_converters() { return kConverters; }
+
+}  // namespace mxc::from_torch
