@@ -83,8 +83,64 @@ KernelCases row_cases() {
   return cases;
 }
 
+// Lengths around those at which a kernel changes how many threads share a row, or stops holding it.
+KernelCases row_length_cases() {
+  KernelCases cases;
+  for (const DType dtype : {DType::kF32, DType::kF16, DType::kBF16}) {
+    const double tolerance = dtype == DType::kF32 ? 1e-5 : 2 * machine_epsilon(dtype);
+    const auto add = [&](const char* name, const char* arguments, const char* body,
+                         const std::vector<std::int64_t>& sizes) {
+      cases.push_back({fmt::format("{}_{}", name, dtype),
+                       fmt::format(fmt::runtime(arguments), dtype), body, sizes_of_n(sizes),
+                       Inputs::kOrdinary, tolerance});
+    };
+    const std::vector<std::int64_t> lengths{4, 12, 64, 264, 768, 2049, 8192, 8196, 16384, 16392};
+    add("norms", "%x: {0}[2, n], %scale: {0}[n], %shift: {0}[n], %r: {0}[2, n]",
+        R"(%0 = layer_norm %x, %scale, %shift, %r {epsilon = 1e-5}
+           %1 = rms_norm %x, %scale {epsilon = 1e-6}  yield %0, %1)",
+        lengths);
+    add("softmax", "%x: {0}[2, n]", "%y = softmax %x {axis = 1}  yield %y", lengths);
+    add("slices", "%x: {0}[n, 3, 80]",
+        R"(%odd = slice %x {axis = 2, start = 1, size = 64, step = 1}
+           %even = slice %x {axis = 2, start = 4, size = 64, step = 1}
+           %back = slice %even {axis = 1, start = 2, size = 3, step = -1}
+           %0 = layer_norm %odd {epsilon = 1e-5}
+           %1 = layer_norm %even, none, none, %back {epsilon = 1e-5}
+           %2 = reduce %odd {kind = mean, axes = [2]}  %3 = reduce %back {kind = max, axes = [0, 2]}
+           %4 = reduce %back {kind = mean, axes = [0]}  yield %0, %1, %2, %3, %4)",
+        {1, 11});
+    add("channel_means", "%x: {0}[2, n, 7, 40]",
+        "%y = reduce %x {kind = mean, axes = [1, 2]}  yield %y", {1, 7, 301});
+  }
+  return cases;
+}
+
+KernelCases many_and_long_cases() {
+  return {
+      {"many_short_rows", "%x: f32[70000, 4]", "%y = rms_norm %x {epsilon = 0.1}  yield %y"},
+      {"norm_of_many_axes", "%x: f32[2, 3, n, 2, 8], %r: f32[3, 2, n, 2, 8]",
+       R"(%t = transpose %r {permutation = [1, 0, 2, 3, 4]}
+          %y = layer_norm %x, none, none, %t {epsilon = 1e-5}  yield %y)",
+       sizes_of_n({1, 3})},
+      {"softmax_of_long_columns", "%x: f32[n, 3]", "%y = softmax %x {axis = 0}  yield %y",
+       sizes_of_n({33, 2100})},
+      {"few_long_totals", "%x: f32[2, n]",
+       R"(%0 = reduce %x {kind = mean, axes = [1]}  %1 = reduce %x {kind = min, axes = [0, 1]}
+          %2 = reduce %x {kind = sum, axes = [0]}  yield %0, %1, %2)",
+       sizes_of_n({32768, 33001})},
+      {"few_long_integer_totals", "%x: i32[n, 3]",
+       "%y = reduce %x {kind = sum, axes = [0]}  yield %y", sizes_of_n({17001})},
+      {"long_lines", "%x: i64[2, n]",
+       R"(%0 = scan %x {kind = sum, axis = 1}  %1 = arg_reduce %x {kind = max, axis = 1}
+          %2 = arg_reduce %x {kind = min, axis = 1, last_of_ties = true}  yield %0, %1, %2)",
+       sizes_of_n({32, 33, 512, 1300})},
+  };
+}
+
 MXC_KERNEL_CASES(Reductions, reduction_cases());
 MXC_KERNEL_CASES(Rows, row_cases());
+MXC_KERNEL_CASES(RowLengths, row_length_cases());
+MXC_KERNEL_CASES(ManyAndLong, many_and_long_cases());
 
 }  // namespace
 }  // namespace mxc::testing

@@ -70,9 +70,26 @@ Values addends_of(const Node& node) {
   return node.is(ops::kAdd) ? node.operands() : Values{};
 }
 
+// The norm's operand, if it has other users for which the norm could make it: they all come later.
+Value* shareable_operand(const Node& norm) {
+  Value* x = norm.operand(0);
+  if (x->has_one_use() || x->producer() == nullptr || &x->graph() != &norm.graph() ||
+      norm.operand(ops::kNormResidualOperand) != nullptr ||
+      std::ranges::count(norm.operands(), x) > 1) {
+    return nullptr;
+  }
+  for (const Node* node = x->producer()->next(); node != &norm; node = node->next()) {
+    if (std::ranges::count(inputs_of(*node), x) > 0) {
+      return nullptr;
+    }
+  }
+  return x;
+}
+
 class NormFusion {
  public:
-  explicit NormFusion(Node& norm) : norm_(&norm), origin_(norm.origin()) {}
+  explicit NormFusion(Node& norm)
+      : norm_(&norm), origin_(norm.origin()), shared_sum_(shareable_operand(norm)) {}
 
   void run() {
     SumNorm parts{.scale = before_widening(norm_->operand(ops::kNormScaleOperand)),
@@ -93,7 +110,7 @@ class NormFusion {
     if (replaced.size() > 1) {
       parts.cast_dtype = replaced.back()->dtype();
     }
-    if (shared_sum_ != nullptr) {
+    if (shared_sum_ != nullptr && parts.terms.front().data != shared_sum_) {
       parts.yields_sum = true;
       replaced.push_back(shared_sum_);
     }
@@ -130,30 +147,17 @@ class NormFusion {
            broadcasts_to(value->shape(), shape);
   }
 
-  // What computes `value` or what it widens, if nothing else needs that. Otherwise null.
+  // What computes `value` or what it widens, if that would then be dead. Otherwise null.
   const Node* private_producer(const Value* value) const {
-    while (value->has_one_use() && is_widening(value->producer())) {
+    const auto is_private = [&](const Value* it) { return it->has_one_use() || it == shared_sum_; };
+    while (is_private(value) && is_widening(value->producer())) {
       value = value->producer()->operand(0);
     }
-    return value->has_one_use() && &value->graph() == &norm_->graph() ? value->producer() : nullptr;
+    return is_private(value) && &value->graph() == &norm_->graph() ? value->producer() : nullptr;
   }
 
-  // Whether the norm can make its operand for the other users too.
-  bool is_first_user_of_operand() const {
-    Value* x = norm_->operand(0);
-    if (x->producer() == nullptr || &x->graph() != &norm_->graph() ||
-        std::ranges::count(norm_->operands(), x) > 1) {
-      return false;
-    }
-    for (const Node* node = x->producer()->next(); node != norm_; node = node->next()) {
-      if (std::ranges::count(inputs_of(*node), x) > 0) {
-        return false;
-      }
-    }
-    return true;
-  }
-
-  bool try_to_expand(Values& sum, std::size_t which, const Node* producer) {
+  bool try_to_expand(Values& sum, std::size_t which) {
+    const Node* producer = private_producer(sum[which]);
     const Values addends = producer != nullptr ? addends_of(*producer) : Values{};
     if (addends.empty() || sum.size() + addends.size() - 1 > kMostNormTerms ||
         !std::ranges::all_of(addends, [&](const Value* addend) { return has_rows(addend); })) {
@@ -165,16 +169,12 @@ class NormFusion {
   }
 
   Values collect_addends() {
-    Value* x = norm_->operand(0);
-    Values sum{x};
+    Values sum{norm_->operand(0)};
     if (Value* residual = norm_->operand(ops::kNormResidualOperand)) {
       sum.push_back(residual);
-    } else if (!x->has_one_use() && is_first_user_of_operand() &&
-               try_to_expand(sum, 0, x->producer())) {
-      shared_sum_ = x;
     }
     for (std::size_t i = 0; i < std::min<std::size_t>(sum.size(), 2);) {
-      i = try_to_expand(sum, i, private_producer(sum[i])) ? 0 : i + 1;
+      i = try_to_expand(sum, i) ? 0 : i + 1;
     }
     return sum;
   }
@@ -201,7 +201,7 @@ class NormFusion {
 
   Node* norm_;
   Origin origin_;
-  Value* shared_sum_ = nullptr;  // The operand, if the new node makes it for its other users.
+  Value* shared_sum_;  // May be null.
 };
 
 void fuse_in(Graph& graph) {

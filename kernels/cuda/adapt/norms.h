@@ -7,7 +7,7 @@ namespace mxc::cuda {
 
 // A `layer_norm` or `rms_norm` takes in:
 //   - the additions that make its operand, in their own order, and the lookups in tables that they
-//     add. The whole sum may have later users; a partial sum or a lookup may have no other;
+//     add. The operand may have later users, for which the norm makes it; its parts may not;
 //   - casts to f32 of those terms, of its scale and of its shift;
 //   - a cast of its result.
 void fuse_norm_neighbours(Graph& graph);

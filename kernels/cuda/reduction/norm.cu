@@ -37,9 +37,10 @@ MXC_DEVICE TypedInput row_of(const NormArguments& norm, const NormTerm& term, in
 
 // Two terms are in flight at a time.
 template <int kWidth>
-MXC_DEVICE typename RowTile<kWidth>::Floats sum_terms(const NormArguments& norm, int row,
-                                                      const RowTile<kWidth>& tile) {
+MXC_DEVICE RowTile<kWidth>::Floats sum_terms(const NormArguments& norm, int row,
+                                             const RowTile<kWidth>& tile) {
   typename RowTile<kWidth>::Floats sums{};
+  tile.for_each(sums, [](float& sum) { sum = -0.0f; });  // Adding to it changes no number.
 #pragma unroll 1
   for (int i = 0; i < norm.term_count; i += 2) {
     const bool is_pair = i + 1 < norm.term_count;

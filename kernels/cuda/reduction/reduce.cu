@@ -70,12 +70,16 @@ MXC_DEVICE Vector<Total, kWidth> combine_part(const ReduceArguments& reduce,
   return totals;
 }
 
-template <typename Total>
-MXC_DEVICE void finish(const ReduceArguments& reduce, int part, int kept, Total total) {
+template <typename Total, int kWidth>
+MXC_DEVICE void finish(const ReduceArguments& reduce, int part, int kept,
+                       Vector<Total, kWidth> totals) {
   if (reduce.kind == Reduction::kMean) {
-    total /= static_cast<Total>(reduce.count);
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) {
+      totals[i] /= static_cast<Total>(reduce.count);
+    }
   }
-  store_total(reduce.result, (std::int64_t{part} * reduce.totals) + kept, total);
+  store_totals(reduce.result, (std::int64_t{part} * reduce.totals) + kept, totals);
 }
 
 struct RowThreads {
@@ -101,7 +105,7 @@ __global__ void __launch_bounds__(RowTeam::kLargest)
   }
   total = team.reduce(total, p.combine, p.combine.identity());
   if (part < reduce.parts && team.member() == 0) {
-    finish(reduce, part, kept, total);
+    finish(reduce, part, kept, Vector<Total, 1>{total});
   }
 }
 
@@ -146,10 +150,7 @@ __global__ void __launch_bounds__(kColumnThreads)
     }
   }
   if (has_results && slice == 0) {
-#pragma unroll
-    for (int i = 0; i < kWidth; ++i) {
-      finish(reduce, part, kept + i, totals[i]);
-    }
+    finish(reduce, part, kept, totals);
   }
 }
 
@@ -204,7 +205,8 @@ void enqueue(const ReduceArguments& arguments, Queue& queue) {
   const StridedIndex& kept = arguments.kept;
   const StridedIndex& reduced = arguments.reduced;
   const bool by_columns = kept.axis(0).stride == 1;
-  if (by_columns && has_packets(arguments, kept, reduced)) {
+  if (by_columns && has_packets(arguments, kept, reduced) &&
+      is_aligned(arguments.result.address, kVectorBytes)) {
     enqueue_columns<double, 4>(arguments, queue);
   } else if (arguments.part_length % 4 == 0 && has_packets(arguments, reduced, kept)) {
     enqueue_rows<double, 4>(arguments, queue);

@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(RowTeam::kLargest)
         has_element ? load_total<Total>(p.arguments.x, index) : p.combine.identity();
     const Total total = scan_team(p.team, p.combine, value, carry);
     if (has_element) {
-      store_total(p.arguments.result, index, total);
+      store_totals(p.arguments.result, index, Vector<Total, 1>{total});
     }
   }
 }

@@ -31,10 +31,16 @@ MXC_DEVICE Total load_total(const TypedInput& from, std::int64_t index) {
   return total;
 }
 
-template <typename Total>
-MXC_DEVICE void store_total(const TypedOutput& to, std::int64_t index, Total total) {
+template <typename Total, int kWidth>
+MXC_DEVICE void store_totals(const TypedOutput& to, std::int64_t index,
+                             const Vector<Total, kWidth>& totals) {
   visit_element_of<Total>(to.dtype, [&]<typename T>(T) {
-    store(reinterpret_cast<T*>(to.address) + index, convert_to<T>(total));
+    Vector<T, kWidth> elements;
+#pragma unroll
+    for (int i = 0; i < kWidth; ++i) {
+      elements[i] = convert_to<T>(totals[i]);
+    }
+    store_vector(reinterpret_cast<T*>(to.address) + index, elements);
   });
 }
 

@@ -5,7 +5,8 @@
 // group read the same input and, if the weight is packed, neighbouring weights.
 //
 // A weight that a thread loads serves all its pixels, and windows that overlap meet in the cache.
-// The pads are multiplied as zeros. These sizes are reasoned, and not measured.
+// A tap without an input multiplies a zero, as in the interpreter. These sizes are reasoned, and
+// not measured.
 #include <array>
 #include <cmath>
 #include <cstdint>
@@ -32,14 +33,14 @@ MXC_DEVICE Vector<T, kWidth> load_or_zeros(const T* address, std::int64_t offset
   return address != nullptr ? load_vector<kWidth>(address + offset) : Vector<T, kWidth>{};
 }
 
-template <typename T, int kWidth, std::size_t kPixels>
+template <typename T, int kWidth, int kPixels>
 MXC_DEVICE void finish_pixels(const DirectConvolutionArguments& conv, const PixelGrid::Place& place,
                               std::array<Vector<float, kWidth>, kPixels> sums) {
   const Vector<T, kWidth> bias =
       load_or_zeros<kWidth>(reinterpret_cast<const T*>(conv.bias), place.channel);
   std::int64_t offset = output_offset(conv.window, place);
 #pragma unroll
-  for (int pixel = 0; pixel < static_cast<int>(kPixels); ++pixel) {
+  for (int pixel = 0; pixel < kPixels; ++pixel) {
     if (place.x + pixel < conv.window.axes[2].output.value()) {
       const Vector<T, kWidth> residual =
           load_or_zeros<kWidth>(reinterpret_cast<const T*>(conv.residual), offset);
@@ -62,8 +63,7 @@ MXC_DEVICE int source_in_image(const SlidingAxis& axis, int position, int tap) {
   return axis.contains(source) ? source : -1;
 }
 
-// Calls `visit(line, first_tap)` for each line of taps. `line` is that of the input, or null in the
-// pads; a transposed convolution has none, and passes over such taps.
+// Calls `visit(line, first_tap)` for each line of taps. `line` is the input's, or null for none.
 template <typename T, bool kTransposed, typename Visit>
 MXC_DEVICE void for_each_line(const DirectConvolutionArguments& conv, const PixelGrid::Place& place,
                               const Visit& visit) {
@@ -78,9 +78,7 @@ MXC_DEVICE void for_each_line(const DirectConvolutionArguments& conv, const Pixe
       const T* line = z < 0 || y < 0 ? nullptr
                                      : reinterpret_cast<const T*>(conv.x) +
                                            input_line_offset(conv.window, place.image, z, y);
-      if (line != nullptr || !kTransposed) {
-        visit(line, first_tap);
-      }
+      visit(line, first_tap);
     }
   }
 }
@@ -114,7 +112,7 @@ __global__ void __launch_bounds__(PixelGrid::kThreads, PixelGrid::kLeastBlocks)
       }
     }
   });
-  finish_pixels<T>(conv, place, sums);
+  finish_pixels<T, kWidth, kDepthwisePixels>(conv, place, sums);
 }
 
 template <typename T, bool kTransposed>
@@ -162,7 +160,7 @@ __global__ void __launch_bounds__(PixelGrid::kThreads, PixelGrid::kLeastBlocks)
       }
     }
   });
-  finish_pixels<T>(conv, place, sums);
+  finish_pixels<T, 1, kDirectPixels>(conv, place, sums);
 }
 
 }  // namespace
