@@ -69,8 +69,18 @@ MXC_DEVICE Sum* partial_sums_of(const GemmArguments& product, int block, int mma
          (((run * SmallTile::kThreads) + thread_index()) * 4);
 }
 
+// The blocks that a multiprocessor's registers must have room for: as many as an H100's shared
+// memory takes. The large tiles of f32 and of integers need more than 128 registers.
 template <typename Tile, typename Operand>
-__global__ void __launch_bounds__(Tile::kThreads) gemm_tiles(const __grid_constant__ Parameters p) {
+constexpr int resident_blocks() {
+  const bool is_wide = std::is_same_v<Operand, float> || kIsQuantized<Operand>;
+  const int by_memory = 228 * 1024 / (Tile::kStages * Tile::kStageBytes);
+  return std::is_same_v<Tile, LargeTile> && is_wide ? 1 : by_memory;
+}
+
+template <typename Tile, typename Operand>
+__global__ void __launch_bounds__(Tile::kThreads, (resident_blocks<Tile, Operand>()))
+    gemm_tiles(const __grid_constant__ Parameters p) {
   using Sum = SumOf<Operand>;
   const auto [tile, split] = p.splits.divide(block_index());
   const Place place = p.grid.place<Tile>(tile, p.product);

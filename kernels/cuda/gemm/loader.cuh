@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/cuda/gemm/tile.cuh"
@@ -19,7 +20,8 @@ class Loader {
         columns_left_(product.columns - place.column - first_line()) {
     const std::int64_t first_weight_line =
         (std::int64_t{place.matrix} * product.steps * product.columns) + place.column;
-    weight_ = product.weight + (first_weight_line * kStepBytes) + (thread_index() * kChunkBytes);
+    weight_ = product.weight + (first_weight_line * kStepBytes) +
+              (std::int64_t{thread_index()} * kChunkBytes);
     const std::byte* channels =
         product.input + (std::int64_t{place.group} * product.chunks_in_tap.value() * kChunkBytes);
 #pragma unroll
@@ -67,7 +69,7 @@ class Loader {
  private:
   static constexpr int kLinesAtOnce = Tile::kThreads / kChunksInStep;
   static constexpr int kLines = Tile::kSide / kLinesAtOnce;
-  static constexpr int kLineGap = kLinesAtOnce * kStepBytes;
+  static constexpr std::ptrdiff_t kLineGap = std::ptrdiff_t{kLinesAtOnce} * kStepBytes;
 
   // The first tap may lie outside the image.
   struct Window {

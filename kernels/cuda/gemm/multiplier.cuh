@@ -31,7 +31,7 @@ template <typename Tile, typename T>
 MXC_DEVICE Fragment<4> input_fragment(const std::byte* stage, int i, int depth) {
   const int offset =
       swizzled(Tile::warp_row() + (lane_index() % 16), (2 * depth) + (lane_index() / 16));
-  return load_fragment<T>(stage + offset + (i * kMmaRows * kStepBytes));
+  return load_fragment<T>(stage + offset + (std::ptrdiff_t{i} * kMmaRows * kStepBytes));
 }
 
 // The right operands for the warp's j-th 8 columns, and for the next 8.
@@ -39,7 +39,8 @@ template <typename Tile, typename T>
 MXC_DEVICE Fragment<4> weight_fragments(const std::byte* stage, int j, int depth) {
   const int offset = swizzled(Tile::warp_column() + (lane_index() % 8) + (lane_index() / 16 * 8),
                               (2 * depth) + (lane_index() / 8 % 2));
-  return load_fragment<T>(stage + Tile::kOperandBytes + offset + (j * kMmaColumns * kStepBytes));
+  return load_fragment<T>(stage + Tile::kOperandBytes + offset +
+                          (std::ptrdiff_t{j} * kMmaColumns * kStepBytes));
 }
 
 template <typename Tile, typename A, typename B, typename Sum>
