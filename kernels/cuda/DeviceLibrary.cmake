@@ -1,7 +1,10 @@
 # lib/libmxc_cuda.so, from `device_sources`. Without nvcc there is no such target.
 
-if(NOT CMAKE_CUDA_HOST_COMPILER)
-  set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
+# check_language ignores and then overwrites CMAKE_CUDA_HOST_COMPILER, but heeds the environment.
+if(CMAKE_CUDA_HOST_COMPILER)
+  set(ENV{CUDAHOSTCXX} ${CMAKE_CUDA_HOST_COMPILER})
+elseif(NOT DEFINED ENV{CUDAHOSTCXX})
+  set(ENV{CUDAHOSTCXX} ${CMAKE_CXX_COMPILER})
 endif()
 include(CheckLanguage)
 check_language(CUDA)

@@ -19,7 +19,9 @@ set_target_properties(mxc_cuda_emulated_module PROPERTIES
 add_library(mxc_cuda_suite OBJECT
   element_type_cases.cc
   kernel_test.cc
+  matmul_cases.cc
   reduction_test.cc
+  session_test.cc
   window_test.cc)
 target_link_libraries(mxc_cuda_suite PUBLIC mxc_cuda mxc_test_support)
 target_compile_options(mxc_cuda_suite PRIVATE -O0)
@@ -39,3 +41,22 @@ target_link_libraries(cuda_gpu_test PRIVATE mxc_cuda_suite mxc_kernel_suite)
 set_target_properties(cuda_gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
 add_test(NAME cuda_gpu_test COMMAND cuda_gpu_test)
 set_tests_properties(cuda_gpu_test PROPERTIES SKIP_REGULAR_EXPRESSION "These tests need a GPU")
+
+add_library(mxc_cuda_stale_module MODULE stale_library.cc)
+target_link_libraries(mxc_cuda_stale_module PRIVATE mxc_cuda_interface)
+mxc_test(cuda_runtime_test
+  SOURCES
+    allocation_test.cc
+    emulated_device.cc
+    loader_test.cc
+    matmul_test.cc
+    runtime_test.cc
+    ../support/heap.cc
+  LIBRARIES mxc_cuda mxc_cuda_emulated)
+target_link_options(cuda_runtime_test PRIVATE
+  LINKER:--wrap=cudaGraphLaunch,--wrap=cudaMemcpyAsync
+  LINKER:--wrap=cudaPointerGetAttributes,--wrap=cudaStreamSynchronize)
+add_dependencies(cuda_runtime_test mxc_cuda_emulated_module mxc_cuda_stale_module)
+target_compile_definitions(cuda_runtime_test PRIVATE
+  MXC_EMULATED_LIBRARY="$<TARGET_FILE:mxc_cuda_emulated_module>"
+  MXC_STALE_LIBRARY="$<TARGET_FILE:mxc_cuda_stale_module>")

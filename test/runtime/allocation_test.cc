@@ -1,51 +1,8 @@
-// Counts what operator new hands out, by replacing it for this program.
+// How much a session takes from the heap.
 #include <gtest/gtest.h>
-#include <malloc.h>
-
-#include <atomic>
-#include <cstdlib>
-#include <new>
 
 #include "test/runtime/models.h"
-
-namespace {
-
-struct Heap {
-  std::atomic<std::int64_t> allocations;
-  std::atomic<std::size_t> bytes_in_use;
-};
-
-Heap& heap() {
-  static constinit Heap counters{};
-  return counters;
-}
-
-}  // namespace
-
-void* operator new(std::size_t bytes) {
-  void* block = std::malloc(bytes);
-  if (block == nullptr) {
-    throw std::bad_alloc();
-  }
-  ++heap().allocations;
-  heap().bytes_in_use += malloc_usable_size(block);
-  return block;
-}
-
-void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  try {
-    return operator new(bytes);
-  } catch (const std::bad_alloc&) {
-    return nullptr;
-  }
-}
-
-void operator delete(void* block) noexcept {
-  heap().bytes_in_use -= malloc_usable_size(block);
-  std::free(block);
-}
-
-void operator delete(void* block, std::size_t /*bytes*/) noexcept { operator delete(block); }
+#include "test/support/heap.h"
 
 namespace mxc::testing {
 namespace {

@@ -19,6 +19,7 @@ struct GraphRecording final : Recording {
 
 // Only this thread is bound by the rules of capture, so other sessions may go on allocating.
 ExecutableGraph capture(cudaStream_t stream, const std::function<void()>& work) {
+  const std::shared_lock lock(capture_mutex());
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
   cudaGraph_t captured = nullptr;
   try {
@@ -31,7 +32,8 @@ ExecutableGraph capture(cudaStream_t stream, const std::function<void()>& work) 
   check(cudaStreamEndCapture(stream, &captured), "cudaStreamEndCapture");
   const OwnedGraph graph(captured);
   cudaGraphExec_t executable = nullptr;
-  check(cudaGraphInstantiateWithFlags(&executable, graph.get(), 0), "cudaGraphInstantiate");
+  check(cudaGraphInstantiateWithFlags(&executable, graph.get(), 0),
+        "cudaGraphInstantiateWithFlags");
   return ExecutableGraph(executable);
 }
 

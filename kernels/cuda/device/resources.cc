@@ -19,6 +19,11 @@ DeviceScope::~DeviceScope() {
   }
 }
 
+std::shared_mutex& capture_mutex() {
+  static std::shared_mutex mutex;
+  return mutex;
+}
+
 DeviceMemory allocate_device_memory(std::int64_t bytes) {
   void* address = nullptr;
   with_context(

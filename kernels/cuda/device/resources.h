@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <shared_mutex>
 #include <type_traits>
 
 namespace mxc::cuda {
@@ -24,6 +25,10 @@ class DeviceScope {
  private:
   int previous_ = kDeviceOrdinal;
 };
+
+// Waiting for the whole device spoils the captures of all threads. So a capture shares this mutex,
+// and a call that waits in that way holds it alone.
+std::shared_mutex& capture_mutex();
 
 // For a call whose failure nobody can act on.
 inline void ignore(cudaError_t status) noexcept {

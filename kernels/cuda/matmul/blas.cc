@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <source_location>
 #include <type_traits>
@@ -27,6 +28,12 @@ void check_blas(cublasStatus_t status, const char* call,
   throw Error(ErrorKind::kInternal, message, where);
 }
 
+// It waits for the whole device.
+void close_library(cublasLtHandle_t library) {
+  const std::scoped_lock lock(capture_mutex());
+  cublasLtDestroy(library);
+}
+
 template <auto kDestroy>
 struct Destroy {
   template <typename T>
@@ -37,7 +44,7 @@ struct Destroy {
 
 template <typename Handle, auto kDestroy>
 using Object = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<kDestroy>>;
-using Library = Object<cublasLtHandle_t, cublasLtDestroy>;
+using Library = Object<cublasLtHandle_t, close_library>;
 using Operation = Object<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy>;
 using MatrixLayout = Object<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 using Preference = Object<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy>;
@@ -46,7 +53,8 @@ using Preference = Object<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDe
 template <typename T>
 void set(const Operation& operation, cublasLtMatmulDescAttributes_t attribute,
          std::type_identity_t<T> value) {
-  check_blas(cublasLtMatmulDescSetAttribute(operation.get(), attribute, &value, sizeof value),
+  check_blas(cublasLtMatmulDescSetAttribute(operation.get(), attribute,
+                                            static_cast<const void*>(&value), sizeof value),
              "cublasLtMatmulDescSetAttribute");
 }
 

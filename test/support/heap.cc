@@ -1,0 +1,38 @@
+#include "test/support/heap.h"
+
+#include <malloc.h>
+
+#include <cstdlib>
+#include <new>
+
+mxc::testing::Heap& mxc::testing::heap() {
+  static constinit Heap counters{};
+  return counters;
+}
+
+using mxc::testing::heap;
+
+void* operator new(std::size_t bytes) {
+  void* block = std::malloc(bytes);
+  if (block == nullptr) {
+    throw std::bad_alloc();
+  }
+  ++heap().allocations;
+  heap().bytes_in_use += malloc_usable_size(block);
+  return block;
+}
+
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  try {
+    return operator new(bytes);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
+void operator delete(void* block) noexcept {
+  heap().bytes_in_use -= malloc_usable_size(block);
+  std::free(block);
+}
+
+void operator delete(void* block, std::size_t /*bytes*/) noexcept { operator delete(block); }
