@@ -19,23 +19,25 @@ void AccessHistory<kSpace>::start(std::uint64_t bytes) {
 
 template <Space kSpace>
 void AccessHistory<kSpace>::split(std::size_t line, int bytes) {
-  for (std::uint8_t& granule = granules_[line]; granule > bytes; granule /= 2) {
+  for (int granule = granules_[line]; granule > bytes; granule /= 2) {
     for (int byte = 0; byte < kLineBytes; byte += granule) {
       std::vector<Record>& upper_halves = records_[byte + (granule / 2)];
       upper_halves.resize(records_[0].size());
       upper_halves[line] = records_[byte][line];
     }
   }
+  granules_[line] = bytes;
 }
 
 template <Space kSpace>
 template <typename Visitor>
 void AccessHistory<kSpace>::visit_records(std::uint64_t offset, int bytes, const Visitor& visitor) {
   const std::size_t line = offset / kLineBytes;
-  if (granules_[line] > bytes) {
+  int granule = granules_[line];
+  if (granule > bytes) {
     split(line, bytes);
+    granule = bytes;
   }
-  const int granule = granules_[line];
   const int first = static_cast<int>(offset % kLineBytes);
   for (int byte = first; byte < first + bytes; byte += granule) {
     visitor(records_[byte][line]);

@@ -91,6 +91,7 @@ Driver& Driver::instance() {
   return *driver;
 }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): `reset` seeds it, so that a run repeats.
 Driver::Driver() { reset(settings_from_environment()); }
 
 void Driver::reset(const Settings& new_settings) {

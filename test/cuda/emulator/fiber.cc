@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <boost/context/detail/fcontext.hpp>
 #include <utility>
 
 #include "test/cuda/emulator/global_memory.h"

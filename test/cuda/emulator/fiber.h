@@ -1,12 +1,9 @@
 // A stack to run on, and switching between stacks.
 #pragma once
 
+#include <boost/context/detail/fcontext.hpp>
 #include <cstddef>
 #include <functional>
-
-namespace boost::context::detail {
-struct transfer_t;
-}
 
 namespace mxc::emulator {
 

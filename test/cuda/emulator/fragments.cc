@@ -53,20 +53,21 @@ Places tabulate_load() {
 }  // namespace
 
 const ProductLayout& product_layout(int operand_bytes) {
-  static const std::array kLayouts{tabulate_product<cute::SM80_16x8x32_S32S8S8S32_TN>(),
-                                   tabulate_product<cute::SM80_16x8x16_F32F16F16F32_TN>(),
-                                   tabulate_product<cute::SM80_16x8x8_F32TF32TF32F32_TN>()};
-  return kLayouts.at(std::countr_zero(static_cast<unsigned>(operand_bytes)));
+  static const std::array layouts{tabulate_product<cute::SM80_16x8x32_S32S8S8S32_TN>(),
+                                  tabulate_product<cute::SM80_16x8x16_F32F16F16F32_TN>(),
+                                  tabulate_product<cute::SM80_16x8x8_F32TF32TF32F32_TN>()};
+  return layouts.at(std::countr_zero(static_cast<unsigned>(operand_bytes)));
 }
 
 const Places& matrix_load_layout(int matrices, bool transposed) {
-  static const std::array kPlain{tabulate_load<cute::SM75_U32x1_LDSM_N>(),
-                                 tabulate_load<cute::SM75_U32x2_LDSM_N>(),
-                                 tabulate_load<cute::SM75_U32x4_LDSM_N>()};
-  static const std::array kTransposed{tabulate_load<cute::SM75_U16x2_LDSM_T>(),
-                                      tabulate_load<cute::SM75_U16x4_LDSM_T>(),
-                                      tabulate_load<cute::SM75_U16x8_LDSM_T>()};
-  return (transposed ? kTransposed : kPlain).at(std::countr_zero(static_cast<unsigned>(matrices)));
+  static const std::array plain_loads{tabulate_load<cute::SM75_U32x1_LDSM_N>(),
+                                      tabulate_load<cute::SM75_U32x2_LDSM_N>(),
+                                      tabulate_load<cute::SM75_U32x4_LDSM_N>()};
+  static const std::array transposed_loads{tabulate_load<cute::SM75_U16x2_LDSM_T>(),
+                                           tabulate_load<cute::SM75_U16x4_LDSM_T>(),
+                                           tabulate_load<cute::SM75_U16x8_LDSM_T>()};
+  return (transposed ? transposed_loads : plain_loads)
+      .at(std::countr_zero(static_cast<unsigned>(matrices)));
 }
 
 }  // namespace mxc::emulator

@@ -36,7 +36,7 @@ void Scheduler::run_block(Random& random) {
     // The other threads are abandoned where they wait, which a kernel's frames allow.
     idle_.clear();
     fibers_.clear();
-    const CudaViolation violation = *std::exchange(violation_, std::nullopt);
+    const CudaViolation violation = std::exchange(violation_, std::nullopt).value();
     violate(violation.code(), "{}, block {}, thread {}: {}", describe(site_), position.block,
             position.thread, violation.what());
   }

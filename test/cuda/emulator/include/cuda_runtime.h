@@ -182,7 +182,8 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   static_assert(std::is_trivially_copyable_v<Parameter>, "a parameter is copied as bytes");
   static_assert(sizeof(Parameter) <= 4096 && alignof(Parameter) <= 16);
   const auto caller = [](const void* function, const void* copy) {
-    reinterpret_cast<void (*)(Parameter)>(function)(*static_cast<const Parameter*>(copy));
+    const auto typed = reinterpret_cast<void (*)(Parameter)>(const_cast<void*>(function));
+    typed(*static_cast<const Parameter*>(copy));
   };
   return mxc::emulator::launch_kernel(*config, reinterpret_cast<const void*>(kernel), caller,
                                       &parameter, sizeof(Parameter));
