@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from tools.bench.command import Mxc
 from tools.gpu_check import bundle, programs, stages, suite
 from tools.gpu_check.process import Finished, run_until
 from tools.gpu_check.results import Outcome, Results, Status, overall, write_json
 from tools.gpu_check.targets import judge_targets
+from tools.gpu_check.worker import correctness, exports
 
 PASSED, FAILED, NOT_RUN = Status.PASSED, Status.FAILED, Status.NOT_RUN
 SUBJECT = {"build": "a", "device": "cuda (H100)", "rehearsal": False}
@@ -155,6 +157,27 @@ def test_rehearsal_of_the_models(gpu_check, emulator):
     results = gpu_check("models", "--rehearse", "--models", "cnn", status=0)
     assert list(passed_tasks(results, "models")) == [f"cnn/{each}" for each in stages.PRECISIONS]
     assert (results["passed"], results["stages"]["models"]["status"]) == (False, "incomplete")
+
+
+@pytest.mark.parametrize(
+    ("precision", "on_gpu", "without_kernels", "expected"),
+    [
+        ("fp32", 0.002, None, FAILED),
+        ("fp16", 0.009, None, PASSED),
+        ("fp16", 0.02, 0.001, FAILED),
+        ("tf32", 0.02, 0.015, PASSED),
+        ("int8", 0.5, 0.4, NOT_RUN),
+        ("int8", 0.9, 0.4, FAILED),
+    ],
+)
+def test_a_models_verdict(monkeypatch, precision, on_gpu, without_kernels, expected):
+    def measure(trial, *engine):
+        error = without_kernels if engine else on_gpu
+        return {"max_abs_diff": error, "relative_error": error}
+
+    monkeypatch.setattr(correctness._Trial, "measure", measure)
+    export = exports.fetch("cnn", rehearsal=True)
+    assert correctness.check_model(Mxc(programs.MXC), export, precision).status is expected
 
 
 @pytest.mark.full

@@ -9,7 +9,7 @@ import pytest
 from tools.bench.engine import Precision, read_arrays
 from tools.bench.measurement import TOLERANCES, largest_difference, largest_relative_error
 from tools.models import cache, catalog
-from tools.models.precisions import MODES, TF32
+from tools.models.precisions import is_calibrated, largest_error
 from tools.models.variants import Attention, Exporter, Size, Variant
 
 TINY_MODELS = [name for name, model in catalog.MODELS.items() if Size.TINY in model.sizes]
@@ -19,10 +19,6 @@ MOST_LAUNCHES_IN_A_LAYER = 8
 
 def fetch_tiny(name):
     return cache.fetch(catalog.Key(Size.TINY, name, catalog.MODELS[name].usual_variants[0]))
-
-
-def is_calibrated(export, precision):
-    return precision == "int8" and "pixel_values" in export.input_names
 
 
 @pytest.fixture
@@ -96,9 +92,7 @@ def test_tiny_model_matches_pytorch(compile_for_cuda, emulate, name, precision):
     if precision == "fp32":
         assert largest_difference(actual, expected) <= TOLERANCES[Precision.FP32]
     else:
-        mode = "calibrated-int8" if is_calibrated(export, precision) else precision
-        limit = (MODES | {"tf32": TF32})[mode].largest_error
-        assert largest_relative_error(actual, expected) <= limit
+        assert largest_relative_error(actual, expected) <= largest_error(export, precision)
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])

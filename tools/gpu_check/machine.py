@@ -45,8 +45,8 @@ def environment_for(*, rehearsal: bool) -> dict[str, str]:
 
 def offer_cublas(environment: dict[str, str], python: Python | None) -> None:
     """Lets a bundle's programs find cuBLASLt: PyTorch's own if it has one, or else CUDA's."""
-    folders = [*(python.description["cuda_libraries"] if python else []), _CUDA_HOME / "lib64"]
-    for folder in map(Path, folders):
+    folders = python.description["cuda_libraries"] if python else []
+    for folder in [*map(Path, folders), _CUDA_HOME / "lib64", _CUDA_HOME / "lib"]:
         if any(folder.glob("libcublasLt.so.*")):
             _add_path(environment, "LD_LIBRARY_PATH", folder)
 

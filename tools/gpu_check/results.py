@@ -34,12 +34,6 @@ class Outcome:
     figures: Json = field(default_factory=dict)
 
     @classmethod
-    def judged(cls, failures: list[str], figures: Json) -> Self:
-        return cls(
-            Status.FAILED if failures else Status.PASSED, "; ".join(failures) or None, figures
-        )
-
-    @classmethod
     def from_json(cls, entry: Json) -> Self:
         figures = {key: value for key, value in entry.items() if key not in ("status", "reason")}
         return cls(Status(entry["status"]), entry["reason"], figures)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from tools.models.cache import Export
+
 
 @dataclass(frozen=True)
 class Mode:
@@ -18,5 +20,13 @@ MODES = {
     "calibrated-int8": Mode("int8", 0.15, calibrated=True),
 }
 
-TF32 = Mode("fp32", MODES["fp16"].largest_error)
-"""Its products round their operands as fp16 does."""
+
+def is_calibrated(export: Export, precision: str) -> bool:
+    """Where each precision is checked once: without calibration, convolutions stay in float."""
+    return precision == "int8" and "pixel_values" in export.input_names
+
+
+def largest_error(export: Export, precision: str) -> float:
+    """Also for "tf32", whose products round their operands as fp16 does."""
+    mode = "calibrated-int8" if is_calibrated(export, precision) else precision
+    return MODES["fp16" if mode == "tf32" else mode].largest_error

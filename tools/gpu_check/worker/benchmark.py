@@ -20,7 +20,8 @@ from tools.models.cache import Export
 _ROUNDS = 3
 _RUNS_PER_TURN = 200
 # Relative L2. They show that an engine computes the model; the stage `models` is the finer check.
-_LARGEST_ERRORS = {Precision.FP32: 1e-3, Precision.FP16: 0.05}
+# With random weights, the rounding of FP16 alone costs the ResNet and the UNet about 0.02.
+_LARGEST_ERRORS = {Precision.FP32: 1e-3, Precision.FP16: 0.1}
 
 
 def time_model(

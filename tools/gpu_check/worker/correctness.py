@@ -11,74 +11,88 @@ from tools.bench.engine import Arrays, Precision, read_arrays
 from tools.bench.measurement import TOLERANCES
 from tools.gpu_check.results import Json, Outcome, Status
 from tools.models.cache import Export
-from tools.models.precisions import MODES, TF32
+from tools.models.precisions import is_calibrated, largest_error
 
 # A deep model with random weights can exceed a precision's limit by rounding alone. The kernels may
-# then have this many times the error that the same file has without them...
-_MARGIN = 2
-# ...unless that is so large that wrong kernels would pass too.
-_MOST_TELLING_ERROR = 0.25
+# then have this many times the error that it has without them...
+_MARGIN = 1.5
+# ...unless that is so large that wrong kernels could pass too.
+_MOST_TELLING_ERROR = 1 / 3
 
 type Cases = dict[str, Arrays]
 
 
-def check_model(mxc: Mxc, export: Export, precision: str) -> Outcome:
-    cases = _cases_of(export)
-    with tempfile.TemporaryDirectory() as folder:
-        compiled, reference = Path(folder, "model.mxc"), Path(folder, "reference.npz")
-        arrays = {f"{case}_{name}": each for case in cases for name, each in cases[case].items()}
-        np.savez(reference, allow_pickle=False, **arrays)
-        options, limit = _options_and_limit(export, precision)
-        # `compile` refuses a model in which anything would be left to the CPU.
-        mxc.call(
-            "compile", export.model, "-O3", "--target=cuda", *options, "--no-verify", "-o", compiled
-        )
+class _Trial:
+    """Compiles one model, and runs all its cases in one session."""
 
-        def verify(*engine: str) -> Json:
-            """With this tolerance, only a wrong shape, a NaN or an infinity is an EngineError."""
-            report = mxc.report("verify", compiled, "--reference", reference, "--tol=1e38", *engine)
-            return dict(report["models"][0])
+    def __init__(self, mxc: Mxc, export: Export, scratch: Path) -> None:
+        self._mxc = mxc
+        self._export = export
+        self._cases = _cases_of(export)
+        self._compiled = scratch / "model.mxc"
+        self._reference = scratch / "reference.npz"
+        arrays = {
+            f"{case}_{name}": array
+            for case, arrays in self._cases.items()
+            for name, array in arrays.items()
+        }
+        np.savez(self._reference, allow_pickle=False, **arrays)
 
-        report = verify()
-        error = _relative_error(report, cases)
-        figures = {
+    def compile(self, precision: str) -> None:
+        """mxc refuses a model in which anything would be left to the CPU."""
+        options: list[object] = ["-O3", "--target=cuda", "--no-verify", "-o", self._compiled]
+        options.append("--tf32" if precision == "tf32" else f"--precision={precision}")
+        if is_calibrated(self._export, precision):
+            options += ["--calibrate", self._export.reference]
+        self._mxc.call("compile", self._export.model, *options)
+
+    def measure(self, *engine: str) -> Json:
+        """Only a wrong shape, a NaN or an infinity is an EngineError."""
+        options = ["--reference", self._reference, "--tol=1e38", *engine]
+        (report,) = self._mxc.report("verify", self._compiled, *options)["models"]
+        return {
             "device": report["device"],
             "max_abs_diff": report["max_abs_diff"],
-            "relative_error": error,
+            "relative_error": _relative_error(report, self._cases),
         }
+
+    def error_without_kernels(self, precision: str) -> float:
+        if precision == "tf32":  # Only a GPU has it, but fp16 has its significand.
+            self.compile("fp16")
+        # The CPU computes 16-bit graphs in f32.
+        engine = "--target=cpu" if precision == "int8" else "--interpret"
+        return float(self.measure(engine)["relative_error"])
+
+
+def check_model(mxc: Mxc, export: Export, precision: str) -> Outcome:
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = _Trial(mxc, export, Path(scratch))
+        trial.compile(precision)
+        figures = trial.measure()
         if precision == "fp32":
-            return _judge("largest difference", report["max_abs_diff"], limit, figures)
-        if error > limit and precision != "tf32":
-            # The CPU computes 16-bit graphs in f32.
-            engine = "--target=cpu" if precision == "int8" else "--interpret"
-            own = figures["relative_error_without_kernels"] = _relative_error(verify(engine), cases)
-            limit = max(limit, _MARGIN * own)
-            if own > _MOST_TELLING_ERROR and error <= limit:
-                reason = f"{precision} itself loses too much of this model to judge the kernels"
-                return Outcome(Status.NOT_RUN, reason, figures)
-        return _judge("relative error", error, limit, figures)
+            return _judge("max_abs_diff", TOLERANCES[Precision.FP32], figures)
+        limit = largest_error(export, precision)
+        if figures["relative_error"] <= limit:
+            return _judge("relative_error", limit, figures)
+        own = figures["relative_error_without_kernels"] = trial.error_without_kernels(precision)
+    outcome = _judge("relative_error", max(limit, _MARGIN * own), figures)
+    if outcome.status is Status.PASSED and own > _MOST_TELLING_ERROR:
+        reason = f"{precision} itself loses too much of this model to judge the kernels"
+        return Outcome(Status.NOT_RUN, reason, figures)
+    return outcome
 
 
-def _judge(name: str, value: float, limit: float, figures: Json) -> Outcome:
-    failures = [] if value <= limit else [f"the {name} is {value:.2e}, of at most {limit:.2e}"]
-    return Outcome.judged(failures, figures | {"limit": limit})
-
-
-def _options_and_limit(export: Export, precision: str) -> tuple[list[object], float]:
-    if precision == "fp32":
-        return [], TOLERANCES[Precision.FP32]
-    if precision == "tf32":
-        return ["--tf32"], TF32.largest_error
-    options: list[object] = [f"--precision={precision}"]
-    if precision == "int8" and "pixel_values" in export.input_names:
-        return [*options, "--calibrate", export.reference], MODES["calibrated-int8"].largest_error
-    return options, MODES[precision].largest_error
+def _judge(key: str, limit: float, figures: Json) -> Outcome:
+    figures = figures | {"limit": limit}
+    if figures[key] <= limit:
+        return Outcome(Status.PASSED, figures=figures)
+    return Outcome(Status.FAILED, f"{key} is {figures[key]:.2e}, of at most {limit:.2e}", figures)
 
 
 def _cases_of(export: Export) -> Cases:
     """The reference's cases, the benchmark's, and one shape three times with its rows moved.
 
-    All run in one session, so that a CUDA graph is recorded, and replayed on other values.
+    A CUDA graph is thus recorded, and replayed on other values.
     """
     cases = export.cases()
     batch = next(arrays for arrays in cases.values() if len(arrays[export.input_names[0]]) > 2)

@@ -59,7 +59,11 @@ def _load_pytorch(workload: Workload, *, device: str, compiled: bool) -> Inferen
         name: torch.empty(array.shape, dtype=torch.float32, pin_memory=on_gpu)
         for name, array in read_arrays(workload.export.benchmark_outputs).items()
     }
-    network.to(device, dtype, memory_format=layout)
+    network.to(device, memory_format=layout)
+    # Like from_pretrained, this leaves RoPE's frequencies in FP32: they are not in the state.
+    for tensor in network.state_dict(keep_vars=True).values():
+        if tensor.is_floating_point():
+            tensor.data = tensor.data.to(dtype)
 
     def forward(*tensors: torch.Tensor) -> list[torch.Tensor]:
         """As in mxc, a model in FP16 takes and gives FP32."""
