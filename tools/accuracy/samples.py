@@ -20,6 +20,7 @@ LONGEST_SEQUENCE = 512
 # Samples are numbered. Those from TEST_SAMPLES on calibrate, and no figure is taken from them.
 _CALIBRATION_TEXTS = 128
 _CALIBRATION_CROPS = 32
+_BUDGET_CROPS = 128  # A search has only half of them, and needs some near ties.
 _IMAGE_SIDE = 224
 _QUERY_WORDS = 6
 
@@ -33,8 +34,9 @@ def batches(subject: Subject, count: int, batch_size: int) -> list[Arrays]:
     ]
 
 
-def calibration_set(subject: Subject) -> Arrays:
-    count = _CALIBRATION_CROPS if subject.task is Task.IMAGES else _CALIBRATION_TEXTS
+def calibration_set(subject: Subject, *, for_budget: bool = False) -> Arrays:
+    crops = _BUDGET_CROPS if for_budget else _CALIBRATION_CROPS
+    count = crops if subject.task is Task.IMAGES else _CALIBRATION_TEXTS
     return _batch(subject, range(TEST_SAMPLES, TEST_SAMPLES + count))
 
 

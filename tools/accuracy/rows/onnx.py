@@ -2,27 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-import onnx
-
-from tools.accuracy import peer, samples
+from tools.accuracy import samples
 from tools.accuracy.metrics import Comparison
 from tools.accuracy.row import Result, Row
 from tools.accuracy.rows import fp16, int8
 from tools.accuracy.subjects import FLAN_T5, IMAGE_MODELS, TEXT_MODELS, Task
 from tools.accuracy.trial import Trial
-from tools.bench.engine import Arrays, EngineError, Precision
+from tools.bench.engine import Arrays, Precision
 from tools.bench.measurement import TOLERANCES
 
 _FILE = "model.onnx"
 
 
 def _write_and_run(trial: Trial, batches: Sequence[Arrays], *options: str) -> Comparison:
-    model = trial.compile(_FILE, "--no-verify", *options).path
-    try:
-        onnx.checker.check_model(model, full_check=True)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
-        raise EngineError(f"the ONNX checker: {error}") from error
-    return trial.against_fp32(batches, peer.run(model, batches))
+    return trial.on_peer(trial.compile(_FILE, "--no-verify", *options).path, batches)
 
 
 def _result(form: str, error: Comparison, target: str, met: bool | None) -> Result:
@@ -40,14 +33,15 @@ def _float_forms(trial: Trial, batches: Sequence[Arrays]) -> Iterator[Result]:
     yield _result("FP16", error, f"cosine >= {least}", error.cosine >= least)
 
 
-def _dynamic_form(trial: Trial) -> Result:
+def _text_forms(trial: Trial) -> Iterator[Result]:
     batches = samples.batches(trial.subject, int8.TEXTS, int8.BATCH_SIZE)
-    error = _write_and_run(trial, batches, "--precision=int8")
     theirs = int8.peer_error(trial, batches)
-    return _result("INT8, dynamic", error, f"L2 <= {theirs:.1e}", error.relative_l2 <= theirs)
+    for form, options in {"dynamic": [], "Q/DQ": [trial.calibration()]}.items():
+        error = _write_and_run(trial, batches, "--precision=int8", *options)
+        yield _result(f"INT8, {form}", error, f"L2 <= {theirs:.1e}", error.relative_l2 <= theirs)
 
 
-def _static_form(trial: Trial, batches: Sequence[Arrays]) -> Result:
+def _image_form(trial: Trial, batches: Sequence[Arrays]) -> Result:
     """Without a budget nothing bounds its error, which is shown beside mxc's on the same file."""
     options = ("--precision=int8", "--scales=static", trial.calibration())
     error = _write_and_run(trial, batches, *options)
@@ -62,14 +56,14 @@ def _measure(trial: Trial) -> Iterator[Result]:
     batches = samples.batches(subject, count, size)
     yield from _float_forms(trial, batches)
     if subject in TEXT_MODELS:
-        yield _dynamic_form(trial)
-    if subject is not FLAN_T5:
-        yield _static_form(trial, batches)
+        yield from _text_forms(trial)
+    if subject in IMAGE_MODELS:
+        yield _image_form(trial, batches)
 
 
 ROW = Row(
     "Written `.onnx` files, which pass the checker's full check, on ONNX Runtime against the "
-    "source. The dynamic form's target is the error of `quantize_dynamic`.",
+    "source. On text, INT8's target is the error of `quantize_dynamic`.",
     ["Form", "Largest difference", "Relative L2", "Cosine", "Target"],
     [*TEXT_MODELS, FLAN_T5, *IMAGE_MODELS],
     _measure,
