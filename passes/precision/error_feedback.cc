@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <span>
 
 #include "passes/precision/quantized_weight.h"
@@ -51,11 +52,11 @@ MatrixXf tap_feedback(std::span<const std::int64_t> window, std::int64_t taps) {
   }
   const auto correlation = [&](std::int64_t a, std::int64_t b) {
     double product = 1;
-    for (auto extent = window.rbegin(); extent != window.rend(); ++extent) {
-      product *=
-          std::pow(1 - (1 / static_cast<double>(*extent)), std::abs((a % *extent) - (b % *extent)));
-      a /= *extent;
-      b /= *extent;
+    for (const std::int64_t extent : window | std::views::reverse) {
+      const std::int64_t distance = std::abs((a % extent) - (b % extent));
+      product *= std::pow(1 - (1 / static_cast<double>(extent)), distance);
+      a /= extent;
+      b /= extent;
     }
     return product;
   };

@@ -8,6 +8,7 @@
 #include "ir/ops/control.h"
 #include "ir/ops/convolution.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/loops.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
 #include "ir/ops/reduction.h"
@@ -40,6 +41,22 @@ bool is_sum(const Node& node) {
                                node.get(attr::kReduction) == Reduction::kProduct));
 }
 
+// The value that this operand goes into; null for an output of the model.
+const Value* result_of_use(const Node& node, std::size_t operand) {
+  const Node* owner = node.is(kYield) ? node.graph().owner() : &node;
+  if (owner == nullptr) {
+    return nullptr;
+  }
+  const std::size_t place = node.is_any({&kYield, &kFor, &kWhile}) ? operand : 0;
+  // The first operand of a `while`, and of its yield, is the condition.
+  return owner->results().at(owner->is(kWhile) ? place - 1 : place);
+}
+
+bool is_carried(const Node& node, std::size_t operand) {
+  const Node* owner = node.is(kYield) ? node.graph().owner() : &node;
+  return owner != nullptr && owner->is_any({&kFor, &kWhile}) && operand < owner->operands().size();
+}
+
 }  // namespace
 
 HalfHazards::HalfHazards(const Graph& graph, DType dtype,
@@ -63,13 +80,12 @@ void HalfHazards::trace_needs(const Node& node) {
   const bool adds =
       node.op().traits.moves_data || node.is_any({&kAdd, &kSub, &kMul, &kSelect, &kYield});
   const bool has_residual = node.is_any({&kLinear, &kConv});
-  const Node* owner = node.is(kYield) ? node.graph().owner() : &node;
-  for (std::size_t i = 0; owner != nullptr && i < node.operands().size(); ++i) {
+  for (std::size_t i = 0; i < node.operands().size(); ++i) {
     const Value* operand = node.operand(i);
-    const Value* result = owner->results().at(node.is(kYield) ? i : 0);
     if (operand == nullptr || operand->dtype() != DType::kF32) {
       continue;
     }
+    const Value* result = result_of_use(node, i);
     // The trace ends at a layer or a norm: what they give is a measurement, not a count or an
     // angle.
     const Node* source = operand->producer();
@@ -77,6 +93,9 @@ void HalfHazards::trace_needs(const Node& node) {
         source != nullptr && (is_layer(*source) || source->is_any({&kLayerNorm, &kRmsNorm}));
     if (!is_measurement && (amplifies(node, i) || exact_.contains(result))) {
       exact_.insert(operand);
+    }
+    if (!is_measurement && (is_carried(node, i) || carried_.contains(result))) {
+      carried_.insert(operand);
     }
     const bool is_summed = adds || (has_residual && i == kResidualOperand);
     if (is_norm ? i == 0 || i == kNormResidualOperand : is_summed && unchecked_.contains(result)) {
@@ -100,6 +119,9 @@ std::string_view HalfHazards::of(const Value* value) const {
   }
   if (exact_.contains(value)) {
     return "it leads to an angle, a root, a divisor or an integer";
+  }
+  if (carried_.contains(value)) {
+    return "it leads to the state of a loop, where roundings would add up";
   }
   if (constant_of(value) != nullptr) {
     return of_constant(value);

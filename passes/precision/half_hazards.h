@@ -34,7 +34,9 @@ class HalfHazards {
   double limit_;
   Magnitudes magnitudes_;
   ValueSet observed_large_;
-  ValueSet exact_;      // They need every digit.
+  ValueSet exact_;  // They need every digit.
+  // What the state of a loop is computed from.
+  ValueSet carried_;
   ValueSet unchecked_;  // They reach a norm by sums, so nothing in training kept them small.
 };
 

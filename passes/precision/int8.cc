@@ -18,17 +18,19 @@
 
 namespace mxc {
 
-struct FittedWeight {
-  std::vector<float> factors;  // To divide the input's channels by, if there are any.
-  QuantizedWeight weight;
-  std::vector<double> shortfall;  // For the bias to make up, if the input's mean is known.
-};
-
 struct FittedWeights {
-  std::map<std::pair<const Node*, InputGrid>, FittedWeight> by_layer;
+  struct Entry {
+    std::vector<float> factors;  // To divide the input's channels by, if there are any.
+    QuantizedWeight weight;
+    std::vector<double> shortfall;  // For the bias to make up, if the input's mean is known.
+  };
+
+  std::map<std::pair<const Node*, InputGrid>, Entry> by_layer;
 };
 
 namespace {
+
+using FittedWeight = FittedWeights::Entry;
 
 // The longest sum of u8 · i8 products that cannot overflow 32 bits.
 constexpr std::int64_t kMaxDepth = std::numeric_limits<std::int32_t>::max() / (255 * 128);
@@ -83,7 +85,7 @@ struct Product {
 // For a convolution with one tap: a linear on the pixels that its strides pick.
 Product on_each_pixel(Builder& builder, const Node& conv, const Constant& weight) {
   Value* pixels = conv.operand(ops::kInputOperand);
-  const Extents strides = conv.get(attr::kStrides);
+  const Extents& strides = conv.get(attr::kStrides);
   for (std::int64_t axis = 1; axis <= std::ssize(strides); ++axis) {
     pixels = ops::slice(builder, pixels, axis, 0, conv.result()->dim(axis), strides[axis - 1]);
   }

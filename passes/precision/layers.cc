@@ -3,6 +3,7 @@
 #include "ir/folding.h"
 #include "ir/ops/attention.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/loops.h"
 #include "ir/ops/quantization.h"
 #include "passes/precision/precision.h"
 
@@ -57,7 +58,17 @@ std::int64_t multiply_adds(const Node& node, const Bindings& bindings) {
   } else if (node.is(ops::kAttention)) {
     count = (size(node.operand(0)) + size(node.result())) * node.operand(1)->dim(1);
   }
-  return count.evaluate(bindings);
+  for (const Node* owner = node.graph().owner(); owner != nullptr; owner = owner->graph().owner()) {
+    count = count * (owner->is(ops::kFor) ? owner->get(attr::kSize) : 1);
+  }
+  constexpr std::int64_t kSupposedSize = 128;
+  SymbolRanges symbols;
+  count.collect_symbols(symbols);
+  Bindings sizes = bindings;
+  for (const auto& [name, range] : symbols) {
+    sizes.emplace(name, std::clamp(kSupposedSize, range.low, range.high));
+  }
+  return count.evaluate(sizes);
 }
 
 }  // namespace mxc

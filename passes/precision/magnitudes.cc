@@ -7,7 +7,9 @@
 #include "ir/ops/attention.h"
 #include "ir/ops/control.h"
 #include "ir/ops/convolution.h"
+#include "ir/ops/dynamic.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/loops.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
 #include "ir/ops/pooling.h"
@@ -99,6 +101,12 @@ Magnitudes::Magnitudes(const Graph& graph) {
         const std::size_t i = result->index();
         values_[result] =
             largest_of(Values{node.region(0).results()[i], node.region(1).results()[i]});
+      } else if (node.is(ops::kBind)) {
+        values_[result] = of(node.region(0).results()[result->index()]);
+      } else if (node.is_any({&ops::kFor, &ops::kWhile})) {
+        const Value* yielded =
+            node.region(0).results()[result->index() + (node.is(ops::kWhile) ? 1 : 0)];
+        values_[result] = {.bound = std::max(of(yielded).bound, largest_of(node.operands()).bound)};
       } else if (node.is_any({&ops::kLinear, &ops::kConv})) {
         products_[&node] = infer_product(node) + of(node.operand(ops::kBiasOperand));
         const Activation activation = node.get(attr::kActivation);
@@ -116,6 +124,10 @@ Magnitudes::Magnitudes(const Graph& graph) {
 Magnitude Magnitudes::of(const Value* value) const {
   if (value == nullptr || value->dtype() == DType::kBool) {
     return exactly(value == nullptr ? 0 : 1);
+  }
+  // The state of a loop starts at its operands, and may grow from there.
+  if (const Node* owner = value->producer() == nullptr ? value->graph().owner() : nullptr) {
+    return {.bound = largest_of(owner->operands()).bound};
   }
   const auto found = values_.find(value);
   return found != values_.end() ? found->second : Magnitude();
