@@ -3,6 +3,7 @@
 
 #include "frontends/torch/ops/table.h"
 #include "ir/ops/layout.h"
+#include "ir/ops/source.h"
 
 namespace mxc::from_torch {
 namespace {
@@ -14,6 +15,13 @@ Values dropout(Call& call) {
   require(!call.get<bool>("train", true) || !drops,
           "dropout is random in training; call model.eval() before exporting");
   return {call.tensor("input")};
+}
+
+// The mask keeps everything.
+Values dropout_with_mask(Call& call) {
+  Value* x = dropout(call).front();
+  return {x,
+          ops::broadcast(call.builder(), ops::scalar(call.builder(), DType::kBool, 1), x->shape())};
 }
 
 Values to(Call& call) {
@@ -32,12 +40,20 @@ Values copy(Call& call) {
 constexpr auto kConverters = std::to_array<Converter>({
     {"_to_copy", to},
     {"alias", identity, Aliasing::kView},
+    {"alpha_dropout", dropout, Aliasing::kView},
     {"clone", identity},
     {"contiguous", identity, Aliasing::kViewOrCopy},
     {"copy", copy},
     {"detach", identity, Aliasing::kView},
     {"dropout", dropout, Aliasing::kView},
+    {"feature_alpha_dropout", dropout, Aliasing::kView},
+    {"feature_dropout", dropout, Aliasing::kView},
+    {"lift_fresh", identity, Aliasing::kView},
     {"lift_fresh_copy", identity},
+    {"native_dropout", dropout_with_mask},
+    {"positive", identity, Aliasing::kView},
+    {"resolve_conj", identity, Aliasing::kView},
+    {"resolve_neg", identity, Aliasing::kView},
     {"to", to, Aliasing::kViewOrCopy},
     {"type_as", to, Aliasing::kViewOrCopy},
 });

@@ -8,7 +8,13 @@ namespace {
 
 std::vector<Converter> make_table() {
   std::vector<Converter> table;
-  for (const Converters family : {identity_converters()}) {
+  for (const Converters family :
+       {activation_converters(), arithmetic_converters(), assembly_converters(),
+        attention_converters(), convolution_converters(), function_converters(),
+        identity_converters(), indexing_converters(), matmul_converters(),
+        normalization_converters(), pooling_converters(), recurrent_converters(),
+        reduction_converters(), resize_converters(), scatter_converters(), slice_converters(),
+        sort_converters(), source_converters(), view_converters()}) {
     table.insert(table.end(), family.begin(), family.end());
   }
   std::ranges::sort(table, {}, &Converter::op);

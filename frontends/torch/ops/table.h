@@ -42,6 +42,24 @@ Converters all_converters();
 // `__and__` for `__iand__`, and that of the view `slice` for `slice_copy`.
 const Converter* find_converter(std::string_view op);
 
+Converters activation_converters();
+Converters arithmetic_converters();
+Converters assembly_converters();
+Converters attention_converters();
+Converters convolution_converters();
+Converters function_converters();
 Converters identity_converters();
+Converters indexing_converters();
+Converters matmul_converters();
+Converters normalization_converters();
+Converters pooling_converters();
+Converters recurrent_converters();
+Converters reduction_converters();
+Converters resize_converters();
+Converters scatter_converters();
+Converters slice_converters();
+Converters sort_converters();
+Converters source_converters();
+Converters view_converters();
 
 }  // namespace mxc::from_torch
