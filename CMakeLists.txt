@@ -9,6 +9,7 @@ include(cmake/Settings.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(ir)
+add_subdirectory(frontends/common)
 add_subdirectory(frontends/onnx)
 add_subdirectory(frontends/torch)
 add_subdirectory(passes)

@@ -7,6 +7,7 @@ mxc_library(mxc_onnx
     file/op_census.cc
     file/other_formats.cc
     file/reader.cc
+    file/standard_function.cc
     file/tensor_reader.cc
     file/wire.cc
     graph/order.cc
@@ -16,29 +17,41 @@ mxc_library(mxc_onnx
     ops/activation.cc
     ops/assembly.cc
     ops/attention.cc
-    ops/axes.cc
-    ops/broadcasting.cc
+    ops/block.cc
     ops/call.cc
+    ops/contrib.cc
+    ops/contrib_attention.cc
+    ops/contrib_layers.cc
+    ops/contrib_quantization.cc
     ops/control.cc
-    ops/einsum.cc
     ops/elementwise.cc
     ops/float_sizes.cc
+    ops/function.cc
     ops/gather.cc
     ops/grid_sample.cc
+    ops/integer_tracer.cc
     ops/layout.cc
+    ops/loops.cc
     ops/matmul.cc
+    ops/ngram.cc
     ops/normalization.cc
+    ops/patch.cc
     ops/quantization.cc
+    ops/random.cc
+    ops/recurrent.cc
     ops/reduction.cc
+    ops/region.cc
     ops/resize.cc
+    ops/selection.cc
     ops/sequence.cc
     ops/slice.cc
     ops/source.cc
+    ops/spectral.cc
     ops/table.cc
     ops/window.cc
     source.cc
   PUBLIC mxc_ir
-  PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+  PRIVATE mxc_decompositions ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 
 mxc_library(mxc_onnx_writer
   SOURCES

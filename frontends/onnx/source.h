@@ -30,9 +30,9 @@ struct AttributeReference {
   std::string name;
 };
 
-// The monostate is for the kinds that no converter reads, such as lists of strings.
+// The monostate is for the kinds that no converter reads, such as lists of tensors.
 using SourceAttribute = std::variant<std::monostate, std::int64_t, double, std::string, Integers,
-                                     Reals, Constant, Subgraph, AttributeReference>;
+                                     Reals, Constant, Subgraph, AttributeReference, Names>;
 using SourceAttributes = std::map<std::string, SourceAttribute, std::less<>>;
 
 struct SourceNode {

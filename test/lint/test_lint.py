@@ -64,6 +64,8 @@ def test_the_project_is_layered(pytestconfig):
         ("ir/a.cc", "passes/b.h", False),
         ("runtime/file/a.cc", "frontends/onnx/b.h", False),
         ("frontends/torch/a.cc", "frontends/onnx/b.h", False),
+        ("frontends/torch/a.cc", "frontends/common/b.h", True),
+        ("frontends/common/a.cc", "frontends/onnx/b.h", False),
         ("kernels/cpu/a.cc", "runtime/b.h", True),
         ("kernels/cpu/a.cc", "passes/b.h", False),
         ("kernels/cuda/a.cu", "kernels/cuda/b.cuh", True),

@@ -15,6 +15,8 @@ _MAY_INCLUDE = {
     "compiler": {"ir", "frontends", "passes", "runtime", "kernels"},
 }
 _FAMILIES = {"frontends", "kernels"}
+# What the members of a family share.
+_COMMON = {"frontends": Path("frontends/common")}
 _UNRESTRICTED = {"tools", "test", "examples"}
 
 
@@ -26,7 +28,7 @@ def _is_allowed(file: Path, header: Path) -> bool:
     top = file.parts[0]
     return (
         top in _UNRESTRICTED
-        or _layer(header) == _layer(file)
+        or _layer(header) in {_layer(file), _COMMON.get(top)}
         or header.parts[0] in _MAY_INCLUDE.get(top, set())
     )
 

@@ -12,7 +12,8 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view kCheckpoint =
-    "a PyTorch checkpoint; export the model with torch.onnx.export";
+    "a PyTorch checkpoint from torch.save, which holds no graph; load it into its nn.Module, and "
+    "export that with torch.export.export and torch.export.save";
 
 struct Signature {
   std::size_t offset = 0;
@@ -40,25 +41,13 @@ constexpr auto kSignatures = std::to_array<Signature>({
      .format = "a safetensors file, which holds weights and no graph; export the model to ONNX"},
 });
 
-// Tells zip archives apart by their members' names, which the directory at the end lists.
+// The directory at the end lists the members' names. PyTorch's archives have their own front end.
 std::string_view identify_zip(std::string_view contents) {
   constexpr std::size_t kDirectorySize = std::size_t{1} << 20U;
   const std::string_view tail =
       contents.substr(contents.size() - std::min(contents.size(), kDirectorySize));
-  const auto lists = [&](std::string_view name) {
-    return tail.find(name) != std::string_view::npos;
-  };
-  if (lists("/aotinductor/")) {
-    return "an AOTInductor .pt2 package, which holds machine code; export the model with "
-           "torch.onnx.export";
-  }
-  if (lists("/models/model.json")) {
-    return "a torch.export .pt2 archive; export the model with torch.onnx.export";
-  }
-  if (lists("data.pkl")) {
-    return kCheckpoint;
-  }
-  return lists(".npy") ? "a NumPy .npz archive" : "a zip archive; unpack it first";
+  return tail.find(".npy") != std::string_view::npos ? "a NumPy .npz archive"
+                                                     : "a zip archive; unpack it first";
 }
 
 std::optional<std::string_view> identify_text(std::string_view contents) {

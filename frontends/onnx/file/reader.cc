@@ -144,6 +144,8 @@ class GraphReader {
         return Integers(proto.ints().begin(), proto.ints().end());
       case onnx::AttributeProto::FLOATS:
         return Reals(proto.floats().begin(), proto.floats().end());
+      case onnx::AttributeProto::STRINGS:
+        return Names(proto.strings().begin(), proto.strings().end());
       case onnx::AttributeProto::TENSOR:
         return tensors_->read(proto.t());
       case onnx::AttributeProto::GRAPH:
@@ -202,6 +204,11 @@ SourceModel read_model(const std::shared_ptr<const MappedFile>& file,
   // Reading a tensor's header also brings in the pages around it.
   file->release(file->bytes());
   return model;
+}
+
+SourceGraph read_function_body(const onnx::FunctionProto& function) {
+  TensorReader tensors;
+  return GraphReader(tensors).read(function, kNewestOpset).body;
 }
 
 OnnxTensor read_tensor(const std::shared_ptr<const MappedFile>& file) {

@@ -97,6 +97,7 @@ Constant TensorReader::read(const onnx::TensorProto& tensor) {
   if (!tensor.has_raw_data()) {
     return read_typed_field(tensor, dtype, shape);
   }
+  invariant(file_ != nullptr, "raw data must be in a file");
   const Place place = raw_data_place(tensor);
   check_size(dtype, shape, place.size);
   return map_constant(dtype, shape, file_, place.offset);

@@ -14,6 +14,8 @@ namespace mxc::from_onnx {
 
 class TensorReader {
  public:
+  // For tensors that hold their elements in typed fields.
+  TensorReader() : data_files_({}) {}
   // For tensors that were parsed in place from `file`.
   explicit TensorReader(std::shared_ptr<const MappedFile> file)
       : file_(std::move(file)), data_files_(file_->path()) {}

@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "frontends/onnx/ops/table.h"
-#include "ir/ops/control.h"
 #include "ir/ops/source.h"
 
 namespace mxc::from_onnx {
 namespace {
 
-// Functions are inlined, so a small file can stand for an endless or enormous graph.
+// Functions are inlined and subgraphs may be translated several times, so a small file can stand
+// for an endless or enormous graph.
 constexpr int kMaxNesting = 64;
 constexpr std::int64_t kMaxInlinedNodes = 1'000'000;
 
@@ -39,10 +39,11 @@ struct Scope {
   std::unordered_map<std::string_view, Operand> values;
 };
 
-Operands look_up_inputs(const SourceNode& node, const Scope& scope) {
+Operands look_up_inputs(Block& block, const SourceNode& node, const Scope& scope) {
   Operands inputs;
   for (const std::string& name : node.inputs) {
-    inputs.push_back(name.empty() ? Operand() : scope.lookup(name));
+    const Operand input = name.empty() ? Operand() : scope.lookup(name);
+    inputs.push_back(is_tensor(input) ? block.refresh(as_tensor(input)) : input);
   }
   return inputs;
 }
@@ -64,15 +65,36 @@ SourceAttributes resolve_attributes(const SourceNode& node, const Frame& frame) 
   return resolved;
 }
 
+Operands run_converter(const Converter& converter, Call& call) {
+  try {
+    if (converter.convert == nullptr) {
+      return converter.convert_operands(call);
+    }
+    const Values results = converter.convert(call);
+    return converter.makes == Makes::kSequence ? Operands{Operand(results)} : as_operands(results);
+  } catch (const UnfixedSize& error) {
+    if (!call.block().is_computed(error.size())) {
+      throw;
+    }
+    call.block().want_inputs_behind(error.size());
+    fail("{} must be known when compiling, but it is computed when the model runs",
+         error.subject());
+  }
+}
+
 class Translator {
  public:
   explicit Translator(const SourceModel& model) : model_(&model) {}
 
   // The graph's inputs are in `scope` already, and take the place of their initializers.
-  Values translate_graph(Builder builder, const SourceGraph& graph, Scope scope) {
+  Operands translate_graph(Block& block, const SourceGraph& graph, Scope scope) {
     require(scope.nesting <= kMaxNesting, "functions and subgraphs nest more than {} deep",
             kMaxNesting);
-    builder.set_folding(true);
+    inlined_nodes_ += scope.nesting > 0 ? std::ssize(graph.nodes) + 1 : 0;
+    require(inlined_nodes_ <= kMaxInlinedNodes,
+            "the subgraphs and the functions expand to more than {} nodes", kMaxInlinedNodes);
+    Builder& builder = block.builder();
+    const Origin outer_origin = builder.origin();
     for (const Initializer& initializer : graph.initializers) {
       if (!scope.values.contains(initializer.name)) {
         builder.set_origin(Origin(initializer.name));
@@ -81,22 +103,23 @@ class Translator {
     }
     for (const SourceNode& node : graph.nodes) {
       builder.set_origin(Origin(scope.frame->prefix + node.name));
-      with_context([&] { return describe(node); }, [&] { translate_node(builder, node, scope); });
+      with_context([&] { return describe(node); }, [&] { translate_node(block, node, scope); });
     }
-    Values results;
+    builder.set_origin(outer_origin);
+    Operands results;
     for (const std::string& name : graph.outputs) {
       results.push_back(with_context([&] { return "output " + quote(name); },
-                                     [&] { return as_tensor(scope.lookup(name)); }));
+                                     [&] { return scope.lookup(name); }));
     }
     return results;
   }
 
  private:
-  void translate_node(Builder& builder, const SourceNode& node, Scope& scope) {
+  void translate_node(Block& block, const SourceNode& node, Scope& scope) {
     const auto function = model_->functions.find(node.op);
     Operands outputs = function == model_->functions.end()
-                           ? convert(builder, node, scope)
-                           : inline_function(builder, node, function->second, scope);
+                           ? convert(block, node, scope)
+                           : inline_function(block, node, function->second, scope);
     for (std::size_t index = 0; index < node.outputs.size(); ++index) {
       if (const std::string& name = node.outputs[index]; !name.empty()) {
         if (index >= outputs.size()) {
@@ -107,43 +130,43 @@ class Translator {
     }
   }
 
-  Operands convert(Builder& builder, const SourceNode& node, const Scope& scope) {
-    const auto translate_subgraph = [&](Graph& target, const SourceGraph& graph) {
-      require(graph.inputs.empty(), "a branch cannot have inputs");
-      return translate_graph(Builder(target), graph,
-                             {.frame = scope.frame, .outer = &scope, .nesting = scope.nesting + 1});
+  Operands convert(Block& block, const SourceNode& node, const Scope& scope) {
+    const auto translate_subgraph = [&](Block& target, const SourceGraph& graph, Operands inputs) {
+      require(graph.inputs.size() == inputs.size(), "its subgraph must have {} inputs, not {}",
+              inputs.size(), graph.inputs.size());
+      return translate_body(target, graph, std::move(inputs),
+                            {.frame = scope.frame, .outer = &scope, .nesting = scope.nesting + 1});
     };
     const Converter* converter = find_converter(node.op);
     invariant(converter != nullptr, "an unsupported op was not reported");
-    Call call(builder, scope.frame->opset, look_up_inputs(node, scope), node.outputs,
+    Call call(block, scope.frame->opset, look_up_inputs(block, node, scope), node.outputs,
               resolve_attributes(node, *scope.frame), translate_subgraph);
-    const Values results = converter->convert(call);
+    const Operands results = run_converter(*converter, call);
     call.require_all_read();
-    return converter->makes == Makes::kSequence ? Operands{Operand(results)}
-                                                : Operands(results.begin(), results.end());
+    return results;
   }
 
-  Operands inline_function(Builder& builder, const SourceNode& node, const SourceFunction& function,
+  Operands inline_function(Block& block, const SourceNode& node, const SourceFunction& function,
                            const Scope& caller) {
     const SourceGraph& body = function.body;
-    inlined_nodes_ += std::ssize(body.nodes);
-    require(inlined_nodes_ <= kMaxInlinedNodes, "the functions expand to more than {} nodes",
-            kMaxInlinedNodes);
     Frame frame{.opset = function.opset,
                 .prefix = caller.frame->prefix + node.name + "/",
                 .arguments = resolve_attributes(node, *caller.frame)};
     frame.arguments.insert(function.defaults.begin(), function.defaults.end());
 
-    Operands inputs = look_up_inputs(node, caller);
+    Operands inputs = look_up_inputs(block, node, caller);
     require(inputs.size() <= body.inputs.size(), "it has {} inputs, but the function takes {}",
             inputs.size(), body.inputs.size());
     inputs.resize(body.inputs.size());
-    Scope scope{.frame = &frame, .nesting = caller.nesting + 1};
+    return translate_body(block, body, std::move(inputs),
+                          {.frame = &frame, .nesting = caller.nesting + 1});
+  }
+
+  Operands translate_body(Block& block, const SourceGraph& body, Operands inputs, Scope scope) {
     for (std::size_t index = 0; index < inputs.size(); ++index) {
       scope.values.emplace(body.inputs[index], std::move(inputs[index]));
     }
-    const Values results = translate_graph(builder, body, std::move(scope));
-    return {results.begin(), results.end()};
+    return translate_graph(block, body, std::move(scope));
   }
 
   const SourceModel* model_;
@@ -152,21 +175,30 @@ class Translator {
 
 }  // namespace
 
-void translate(const SourceModel& model, const Names& input_names, Graph& graph) {
+void translate(const SourceModel& model, const Names& input_names, const InputValues& fixed,
+               Graph& graph, std::set<std::size_t>& wanted) {
+  Block block(graph, wanted);
   const Frame frame{.opset = model.opset};
   Scope scope{.frame = &frame};
   for (std::size_t index = 0; index < input_names.size(); ++index) {
-    scope.values.emplace(input_names[index], graph.arguments()[index]);
+    const auto value = fixed.find(index);
+    block.builder().set_origin(Origin(input_names[index]));
+    scope.values.emplace(input_names[index], value != fixed.end()
+                                                 ? ops::constant(block.builder(), value->second)
+                                                 : graph.arguments()[index]);
   }
-  Builder builder(graph);
-  const Values results = Translator(model).translate_graph(builder, model.graph, std::move(scope));
-  for (std::size_t index = 0; index < results.size(); ++index) {
-    const DType dtype = results[index]->dtype();
+  const Operands outputs = Translator(model).translate_graph(block, model.graph, std::move(scope));
+  Values results;
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const std::string name = "output " + quote(model.graph.outputs[index]);
+    results.push_back(with_context([&]() -> const std::string& { return name; },
+                                   [&] { return as_tensor(outputs[index]); }));
+    const DType dtype = results.back()->dtype();
     const DType declared = model.output_dtypes[index].value_or(dtype);
-    require(dtype == declared, "output {} is declared as {}, but the graph computes {}",
-            quote(model.graph.outputs[index]), declared, dtype);
+    require(dtype == declared, "{} is declared as {}, but the graph computes {}", name, declared,
+            dtype);
   }
-  ops::yield(builder, results);
+  block.finish(results);
 }
 
 }  // namespace mxc::from_onnx

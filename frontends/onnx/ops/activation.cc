@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
-#include "frontends/onnx/ops/axes.h"
-#include "frontends/onnx/ops/broadcasting.h"
+#include "frontends/common/axes.h"
+#include "frontends/common/broadcasting.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/elementwise.h"
 

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <array>
 
-#include "frontends/onnx/ops/axes.h"
+#include "frontends/common/axes.h"
 #include "frontends/onnx/ops/table.h"
+#include "ir/ops/elementwise.h"
 #include "ir/ops/layout.h"
+#include "ir/ops/source.h"
 
 namespace mxc::from_onnx {
 namespace {
@@ -42,6 +44,45 @@ Value* fill_value(Call& call) {
   return is_given ? as_scalar(call.builder(), given) : static_cast<Value*>(x.number(0));
 }
 
+// For amounts whose signs only a run knows. The result's size is bound itself: as a sum of the pads
+// and the crops, it would make every later size a long expression.
+Value* pad_computed(Block& block, Value* x, Value* fill, const Axes& axes, const Values& amounts,
+                    PadMode mode) {
+  Builder& builder = block.builder();
+  Values wanted;
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Formula front(builder, amounts[i]);
+    const Formula back(builder, amounts[axes.size() + i]);
+    const Formula zero = front.number(0);
+    const Formula length = zero.lift(ops::dims(builder, {x->dim(axes[i])}, {}));
+    wanted.push_back((-front).apply(ops::kMax, zero));
+    wanted.push_back(length + front.apply(ops::kMin, zero) + back.apply(ops::kMin, zero));
+    wanted.push_back(front.apply(ops::kMax, zero));
+    wanted.push_back(length + front + back);
+  }
+  const Shape sizes = block.sizes(wanted);
+  Shape before(x->rank(), 0);
+  Shape after(x->rank(), 0);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const Dim& kept = sizes[(4 * i) + 1];
+    x = ops::slice(builder, x, axes[i], sizes[4 * i], kept);
+    before[axes[i]] = sizes[(4 * i) + 2];
+    after[axes[i]] = sizes[(4 * i) + 3] - kept - before[axes[i]];
+  }
+  return ops::pad(builder, x, fill, before, after, mode);
+}
+
+Values pad_amounts(Call& call) {
+  if (call.opset() >= 11) {
+    return call.scalars(1);
+  }
+  Values scalars;
+  for (const std::int64_t amount : call.get<Integers>("pads")) {
+    scalars.push_back(ops::dims(call.builder(), {amount}, {}));
+  }
+  return scalars;
+}
+
 Values pad(Call& call) {
   Value* x = call.input(0);
   const auto mode = call.get_choice<PadMode>("mode", {{"constant", PadMode::kConstant},
@@ -50,9 +91,13 @@ Values pad(Call& call) {
                                                       {"wrap", PadMode::kWrap}});
   const Axes axes =
       call.has_input(3) ? normalize_axes(call.integers(3), x->rank()) : axis_range(0, x->rank());
-  const std::vector<Dim> amounts = call.moved_list("pads", 11, 1).value_or(std::vector<Dim>{});
-  require(amounts.size() == 2 * axes.size(), "there are {} pads for {} axes", amounts.size(),
+  const Values scalars = pad_amounts(call);
+  require(scalars.size() == 2 * axes.size(), "there are {} pads for {} axes", scalars.size(),
           axes.size());
+  if (!are_known(scalars)) {
+    return {pad_computed(call.block(), x, fill_value(call), axes, scalars, mode)};
+  }
+  const Shape amounts = call.block().sizes(scalars);
   Shape before(x->rank(), 0);
   Shape after(x->rank(), 0);
   for (std::size_t i = 0; i < axes.size(); ++i) {

@@ -4,14 +4,17 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
-#include "frontends/onnx/ops/axes.h"
-#include "frontends/onnx/ops/broadcasting.h"
+#include "frontends/common/axes.h"
+#include "frontends/common/broadcasting.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/assembly.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/layout.h"
+#include "ir/ops/matmul.h"
+#include "ir/ops/normalization.h"
 #include "ir/ops/source.h"
 
 namespace mxc::from_onnx {
@@ -88,11 +91,51 @@ double attention_scale(Call& call, const Value* query) {
   return 1 / std::sqrt(static_cast<double>(to_integers({query->dim(3)}, "the head size").front()));
 }
 
+// As [batch, heads, positions, size], with each head repeated for the queries' heads that share it.
+Value* spread_heads(Builder& builder, const Formula& x, const Dim& heads) {
+  Value* groups = unsqueeze(builder, swap_heads(builder, x.widened()), {2});
+  Shape shape = groups->shape();
+  builder.assume(at_least(shape[1], 1), "a head of keys and values");
+  shape[2] = floor_div(heads, shape[1]);
+  return replace_axes(builder, ops::broadcast(builder, groups, shape), 1, 3, {heads});
+}
+
+// For what the IR's `attention` lacks. Gives the result, and the scores at the stage that is asked
+// for.
+std::pair<Value*, Value*> attend_in_steps(Call& call, Value* query, Value* keys, Value* values,
+                                          Value* bias, Value* mask) {
+  Builder& builder = call.builder();
+  const double cap = call.get_real("softcap", 0);
+  // Releases of ONNX disagree on which of the two comes first.
+  require(cap == 0 || (bias == nullptr && mask == nullptr),
+          "softcap together with a mask is not supported");
+  const std::int64_t stage = call.get_integer("qk_matmul_output_mode", 0);
+  require(stage >= 0 && stage <= 3, "qk_matmul_output_mode={} is not supported", stage);
+  const Formula queries = Formula(builder, swap_heads(builder, query)).widened();
+  const auto spread = [&](Value* x) {
+    return spread_heads(builder, queries.lift(x), query->dim(2));
+  };
+
+  const Formula product =
+      queries.lift(ops::matmul(builder, queries, ops::transpose_matrices(builder, spread(keys)))) *
+      attention_scale(call, query);
+  Formula masked = bias == nullptr ? product : product + product.lift(bias).widened();
+  if (mask != nullptr) {
+    masked = product.lift(builder.create(ops::kSelect, {mask, masked, product.number(kMasked)}));
+  }
+  const Formula capped = cap == 0 ? masked : (masked / cap).apply(ops::kTanh) * cap;
+  Formula weights = product.lift(ops::softmax(builder, capped, 3));
+  if (call.has_input(3) || call.has_input(6)) {
+    weights = product.lift(
+        builder.create(ops::kSelect, {weights.apply(ops::kIsNan), product.number(0), weights}));
+  }
+  Value* result = swap_heads(builder, ops::matmul(builder, weights, spread(values)));
+  const std::array stages{product, masked, capped, weights};
+  return {ops::cast(builder, result, query->dtype()), stages.at(stage).cast(query->dtype())};
+}
+
 Values attention(Call& call) {
   Builder& builder = call.builder();
-  // Releases of ONNX disagree on whether the cap comes before the mask.
-  require(call.get_real("softcap", 0) == 0, "softcap is not supported");
-  call.ignore("qk_matmul_output_mode");  // It concerns the scores, an output that is refused.
   Value* query = read_heads(call, 0, "q_num_heads");
   Value* new_keys = read_heads(call, 1, "kv_num_heads");
   Value* keys = append_to_past(call, 4, new_keys);
@@ -110,6 +153,12 @@ Values attention(Call& call) {
   Value* bias = is_bias ? ops::cast(builder, given, query->dtype()) : nullptr;
   Value* mask =
       visible_keys(call, is_bias ? nullptr : given, scores, keys->dim(1) - new_keys->dim(1));
+  if (call.wants_output(3) || call.get_real("softcap", 0) != 0) {
+    const auto [result, stage] = attend_in_steps(call, query, keys, values, bias, mask);
+    return {write_heads(call, result), swap_heads(builder, keys), swap_heads(builder, values),
+            stage};
+  }
+  call.ignore("qk_matmul_output_mode");
   // A query that sees no key gives zeros, as in PyTorch, whose exporter emits this op.
   Value* result =
       builder.create(ops::kAttention, {query, keys, values, bias, mask},

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
-#include "frontends/onnx/ops/axes.h"
+#include "frontends/common/axes.h"
 #include "ir/folding.h"
+#include "ir/ops/source.h"
 
 namespace mxc::from_onnx {
 namespace {
@@ -12,12 +14,8 @@ namespace {
 // In the order of SourceAttribute's alternatives.
 constexpr auto kAttributeKinds = std::to_array<std::string_view>(
     {"of an unsupported kind", "an integer", "a float", "a string", "a list of integers",
-     "a list of floats", "a tensor", "a graph", "a reference"});
+     "a list of floats", "a tensor", "a graph", "a reference", "a list of strings"});
 static_assert(kAttributeKinds.size() == std::variant_size_v<SourceAttribute>);
-
-[[noreturn]] void fail_unknown(std::size_t index) {
-  fail("input {} must be known when compiling, but it is computed when the model runs", index);
-}
 
 template <typename T>
 T only_element(const std::vector<T>& elements, std::size_t index) {
@@ -27,15 +25,27 @@ T only_element(const std::vector<T>& elements, std::size_t index) {
 
 }  // namespace
 
+bool is_tensor(const Operand& operand) {
+  return std::holds_alternative<Value*>(operand) && operand != Operand();
+}
+
 Value* as_tensor(const Operand& operand) {
   require(std::holds_alternative<Value*>(operand), "a sequence is not supported here");
   require(std::get<Value*>(operand) != nullptr, "the value is absent");
   return std::get<Value*>(operand);
 }
 
-Call::Call(Builder& builder, std::int64_t opset, Operands inputs, const Names& outputs,
+Values as_tensors(const Operands& operands) {
+  Values tensors;
+  std::ranges::transform(operands, std::back_inserter(tensors), as_tensor);
+  return tensors;
+}
+
+Operands as_operands(const Values& tensors) { return {tensors.begin(), tensors.end()}; }
+
+Call::Call(Block& block, std::int64_t opset, Operands inputs, const Names& outputs,
            SourceAttributes attributes, SubgraphTranslator translate_subgraph)
-    : builder_(&builder),
+    : block_(&block),
       opset_(opset),
       inputs_(std::move(inputs)),
       outputs_(&outputs),
@@ -53,7 +63,7 @@ const Operand& Call::read_input(std::size_t index) {
   return inputs_[index];
 }
 
-Formula Call::input(std::size_t index) { return {*builder_, as_tensor(read_input(index))}; }
+Formula Call::input(std::size_t index) { return {builder(), as_tensor(read_input(index))}; }
 
 Value* Call::optional_input(std::size_t index) {
   return has_input(index) ? as_tensor(read_input(index)) : nullptr;
@@ -73,25 +83,63 @@ Values Call::sequence(std::size_t index) {
   return std::get<Values>(operand);
 }
 
-std::vector<Dim> Call::dims(std::size_t index) {
+Operands Call::operands_from(std::size_t first) {
+  Operands operands;
+  for (std::size_t index = first; index < inputs_.size(); ++index) {
+    operands.push_back(read_input(index));
+  }
+  return operands;
+}
+
+void Call::fail_unknown(std::size_t index) {
+  block_->want_inputs_behind(input(index));
+  fail("input {} must be known when compiling, but it is computed when the model runs", index);
+}
+
+std::optional<std::vector<Dim>> Call::known_dims(std::size_t index) {
   const Value* value = input(index);
   require(is_integer(value->dtype()), "input {} must hold integers, not {}", index, value->dtype());
   if (element_count(value->shape()) == 0) {
-    return {};
-  }
-  if (std::optional<std::vector<Dim>> contents = contents_of(value)) {
-    return *std::move(contents);
+    return std::vector<Dim>{};
   }
   if (const Constant* constant = constant_of(value)) {
     return to_shape(constant->load().values<std::int64_t>());
   }
-  fail_unknown(index);
+  return contents_of(value);
+}
+
+Value* Call::short_input(std::size_t index) {
+  if (!is_short(input(index))) {
+    fail_unknown(index);
+  }
+  return input(index);
+}
+
+Values Call::scalars(std::size_t index) {
+  const std::optional<std::vector<Dim>> known = known_dims(index);
+  if (!known) {
+    return block_->elements(short_input(index));
+  }
+  Values values;
+  for (const Dim& dim : *known) {
+    values.push_back(ops::dims(builder(), {dim}, {}));
+  }
+  return values;
+}
+
+std::vector<Dim> Call::dims(std::size_t index) {
+  std::optional<std::vector<Dim>> known = known_dims(index);
+  return known ? *std::move(known) : block_->sizes(short_input(index));
 }
 
 Dim Call::dim(std::size_t index) { return only_element(dims(index), index); }
 
 Integers Call::integers(std::size_t index) {
-  return to_integers(dims(index), fmt::format("input {}", index));
+  const std::optional<std::vector<Dim>> known = known_dims(index);
+  if (!known) {
+    fail_unknown(index);
+  }
+  return to_integers(*known, fmt::format("input {}", index));
 }
 
 std::int64_t Call::integer(std::size_t index) { return only_element(integers(index), index); }
@@ -173,11 +221,23 @@ void Call::require_all_read() const {
   }
 }
 
+bool are_known(const Values& scalars) {
+  return std::ranges::all_of(scalars, [](const Value* it) { return contents_of(it).has_value(); });
+}
+
+UnfixedSize::UnfixedSize(std::string_view what, Dim size)
+    : Error(
+          ErrorKind::kInput,
+          fmt::format("{} must be fixed when compiling, but it depends on {}; fix that with --dim",
+                      what, size)),
+      subject_(what),
+      size_(std::move(size)) {}
+
 Integers to_integers(const std::vector<Dim>& dims, std::string_view what) {
   Integers integers;
   for (const Dim& dim : dims) {
     if (!dim.is_constant()) {
-      fail("{} must be fixed when compiling, but it depends on {}; fix that with --dim", what, dim);
+      throw UnfixedSize(what, dim);
     }
     integers.push_back(dim.value());
   }

@@ -5,34 +5,44 @@
 #include <functional>
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "frontends/common/axes.h"
+#include "frontends/onnx/ops/block.h"
 #include "frontends/onnx/source.h"
 #include "ir/builder.h"
 #include "ir/formula.h"
 
 namespace mxc::from_onnx {
 
+using namespace decompose;
+
 // A tensor, which is null if it is absent, or a sequence of tensors. Sequences do not reach the IR.
 using Operand = std::variant<Value*, Values>;
 using Operands = std::vector<Operand>;
 
-// Raises an Error if it is absent or a sequence.
+bool is_tensor(const Operand& operand);
+// These raise an Error for one that is absent or a sequence.
 Value* as_tensor(const Operand& operand);
+Values as_tensors(const Operands& operands);
+Operands as_operands(const Values& tensors);
 
 // Each accessor raises an Error for what is missing or of the wrong kind. A call remembers what
 // was read, so that an input or attribute unknown to the converter is refused and not ignored.
 class Call {
  public:
-  using SubgraphTranslator = std::function<Values(Graph& target, const SourceGraph&)>;
+  using SubgraphTranslator = std::function<Operands(Block&, const SourceGraph&, Operands inputs)>;
 
-  Call(Builder& builder, std::int64_t opset, Operands inputs, const Names& outputs,
+  Call(Block& block, std::int64_t opset, Operands inputs, const Names& outputs,
        SourceAttributes attributes, SubgraphTranslator translate_subgraph);
 
-  Builder& builder() const { return *builder_; }
+  Block& block() const { return *block_; }
+  // Reading a size may move it into a new region, so hold it by reference.
+  Builder& builder() const { return block_->builder(); }
   std::int64_t opset() const { return opset_; }
 
   bool has_input(std::size_t index) const;
@@ -41,9 +51,16 @@ class Call {
   // For an op that takes one tensor or more.
   Values inputs();
   Values sequence(std::size_t index);
+  Operand operand(std::size_t index) { return read_input(index); }
+  Operands operands_from(std::size_t first);
 
-  // The elements of an input that decides a shape. Dimensions may have symbols in them; integers
-  // and reals may not. The singular forms need exactly one element.
+  // The elements of an input that decides a shape. The singular forms need exactly one element.
+  //
+  // Dimensions may have symbols in them. One that only a run knows becomes a new symbol, and must
+  // not be negative then; `scalars` is for an op that gives such numbers a meaning.
+  // Integers and reals must be known. If small inputs of the model decide them, the model is
+  // translated again once it has their values.
+  Values scalars(std::size_t index);
   std::vector<Dim> dims(std::size_t index);
   Dim dim(std::size_t index);
   Integers integers(std::size_t index);
@@ -92,17 +109,20 @@ class Call {
   void ignore(std::string_view name);
 
   // Appends a subgraph's nodes to `target`, and returns its results.
-  Values translate(Graph& target, const SourceGraph& subgraph) const {
-    return translate_subgraph_(target, subgraph);
+  Operands translate(Block& target, const SourceGraph& subgraph, Operands inputs = {}) const {
+    return translate_subgraph_(target, subgraph, std::move(inputs));
   }
 
   void require_all_read() const;
 
  private:
   const Operand& read_input(std::size_t index);
+  std::optional<std::vector<Dim>> known_dims(std::size_t index);
+  Value* short_input(std::size_t index);
+  [[noreturn]] void fail_unknown(std::size_t index);
   const SourceAttribute* read_attribute(std::string_view name, std::size_t kind);
 
-  Builder* builder_;
+  Block* block_;
   std::int64_t opset_;
   Operands inputs_;
   const Names* outputs_;
@@ -112,7 +132,23 @@ class Call {
   std::vector<std::string_view> attributes_read_;
 };
 
-// Raises an Error that names `what` if an element has a symbol in it.
+// Whether each of these scalars is a `dims` or a constant.
+bool are_known(const Values& scalars);
+
+// `what` has to be a number, but is this dimension.
+class UnfixedSize : public Error {
+ public:
+  UnfixedSize(std::string_view what, Dim size);
+
+  const std::string& subject() const { return subject_; }
+  const Dim& size() const { return size_; }
+
+ private:
+  std::string subject_;
+  Dim size_;
+};
+
+// Raises UnfixedSize if an element has a symbol in it.
 Integers to_integers(const std::vector<Dim>& dims, std::string_view what);
 
 }  // namespace mxc::from_onnx

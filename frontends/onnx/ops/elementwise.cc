@@ -4,7 +4,8 @@
 #include <array>
 #include <limits>
 
-#include "frontends/onnx/ops/broadcasting.h"
+#include "frontends/common/broadcasting.h"
+#include "frontends/common/functions.h"
 #include "frontends/onnx/ops/float_sizes.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/folding.h"
@@ -116,30 +117,38 @@ Values is_infinite(Call& call) {
   return {positive.apply(ops::kOr, detect("detect_negative", -kInfinity))};
 }
 
-// For formulas that would overflow or cancel in the input's own type.
-template <Formula (*kFunction)(const Formula&)>
-Values in_f64(Call& call) {
+template <Formula (*kFunction)(Builder&, const Formula&)>
+Values function(Call& call) {
   const Formula x = call.input(0);
   require(is_float(x->dtype()), "it needs floats, not {}", x->dtype());
-  return {kFunction(x.cast(DType::kF64)).cast(x->dtype())};
+  return {kFunction(call.builder(), x.widened()).cast(x->dtype())};
 }
 
-Formula tangent(const Formula& x) { return x.apply(ops::kSin) / x.apply(ops::kCos); }
-
-Formula cosh(const Formula& x) { return (x.apply(ops::kExp) + (-x).apply(ops::kExp)) * 0.5; }
-
-Formula sinh(const Formula& x) { return x.apply(ops::kTanh) * cosh(x); }
-
-Formula asinh(const Formula& x) {
-  const Formula root = ((x * x) + 1.0).apply(ops::kSqrt);
-  return x.apply(ops::kSign) * (x.apply(ops::kAbs) + root).apply(ops::kLog);
+// A product with, or a quotient by, a power of two. Shifting by the width or more leaves 0.
+Values bit_shift(Call& call) {
+  Builder& builder = call.builder();
+  call.get<std::string>("direction");
+  const bool is_left = call.get_choice<bool>("direction", {{"LEFT", true}, {"RIGHT", false}});
+  const Values operands = stretch(builder, {call.input(0), call.input(1)});
+  const Formula x(builder, operands[0]);
+  const Formula count(builder, operands[1]);
+  require(x->dtype() >= DType::kU8 && x->dtype() <= DType::kU64, "{} is not supported", x->dtype());
+  const Formula most = x.number(static_cast<double>((8 * byte_width(x->dtype())) - 1));
+  const Formula factor = x.number(2).apply(ops::kPow, count.apply(ops::kMin, most));
+  return {builder.create(ops::kSelect, {count.apply(ops::kLessEqual, most),
+                                        is_left ? x * factor : x / factor, x.number(0)})};
 }
 
-Formula acosh(const Formula& x) {
-  return (x + ((x - 1.0).apply(ops::kSqrt) * (x + 1.0).apply(ops::kSqrt))).apply(ops::kLog);
+// The IR cannot show a float's bits.
+Values bit_cast(Call& call) {
+  const Formula x = call.input(0);
+  const DType dtype = to_dtype(call.get<std::int64_t>("to"));
+  require(byte_width(dtype) == byte_width(x->dtype()), "{} and {} differ in width", x->dtype(),
+          dtype);
+  require(dtype == x->dtype() || (is_integer(dtype) && !is_float(x->dtype())),
+          "reading {} as {} is not supported", x->dtype(), dtype);
+  return {x.cast(dtype)};
 }
-
-Formula atanh(const Formula& x) { return ((x + 1.0) / (x.number(1) - x)).apply(ops::kLog) * 0.5; }
 
 Value* cast_to(Call& call, DType dtype) {
   // These concern 8-bit floats only.
@@ -160,11 +169,16 @@ Values cast_like(Call& call) { return {cast_to(call, call.input(1)->dtype())}; }
 
 constexpr auto kConverters = std::to_array<Converter>({
     {"Abs", unary<ops::kAbs>},
-    {"Acosh", in_f64<acosh>},
+    {"Acos", function<decompose::acos>},
+    {"Acosh", function<decompose::acosh>},
     {"Add", binary<ops::kAdd>},
     {"And", binary<ops::kAnd>},
-    {"Asinh", in_f64<asinh>},
-    {"Atanh", in_f64<atanh>},
+    {"Asin", function<decompose::asin>},
+    {"Asinh", function<decompose::asinh>},
+    {"Atan", function<decompose::atan>},
+    {"Atanh", function<decompose::atanh>},
+    {"BitCast", bit_cast},
+    {"BitShift", bit_shift},
     {"BitwiseAnd", binary<ops::kAnd>},
     {"BitwiseNot", unary<ops::kNot>},
     {"BitwiseOr", binary<ops::kOr>},
@@ -173,7 +187,7 @@ constexpr auto kConverters = std::to_array<Converter>({
     {"CastLike", cast_like},
     {"Ceil", unary<ops::kCeil>},
     {"Cos", unary<ops::kCos>},
-    {"Cosh", in_f64<cosh>},
+    {"Cosh", function<decompose::cosh>},
     {"Div", binary<ops::kDiv>},
     {"Equal", binary<ops::kEqual>},
     {"Erf", unary<ops::kErf>},
@@ -200,11 +214,11 @@ constexpr auto kConverters = std::to_array<Converter>({
     {"Sigmoid", unary<ops::kSigmoid>},
     {"Sign", unary<ops::kSign>},
     {"Sin", unary<ops::kSin>},
-    {"Sinh", in_f64<sinh>},
+    {"Sinh", function<decompose::sinh>},
     {"Sqrt", unary<ops::kSqrt>},
     {"Sub", binary<ops::kSub>},
     {"Sum", variadic<ops::kAdd>},
-    {"Tan", in_f64<tangent>},
+    {"Tan", function<decompose::tan>},
     {"Tanh", unary<ops::kTanh>},
     {"Where", where},
     {"Xor", binary<ops::kXor>},

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "frontends/onnx/ops/axes.h"
+#include "frontends/common/axes.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/folding.h"
 #include "ir/ops/elementwise.h"
@@ -128,17 +128,15 @@ Values scatter_nd(Call& call) {
 Values one_hot(Call& call) {
   Builder& builder = call.builder();
   const Formula indices = call.input(0).cast(DType::kI64);
-  const auto depth = contents_of(as_scalar(builder, call.input(1).cast(DType::kI64)));
-  if (!depth) {
-    fail("the depth must be known when compiling");
-  }
+  const Shape depth =
+      call.block().sizes(Values{as_scalar(builder, call.input(1).cast(DType::kI64))});
   Value* values = call.input(2);
   require(values->shape() == Shape{2}, "the values must be [off, on], not {}", values->type());
   const std::int64_t rank = indices->rank() + 1;
   const std::int64_t axis = call.get_axis(-1, rank);
   const Formula index = indices.lift(unsqueeze(builder, indices, {axis}));
-  const Formula places = index.lift(positions(builder, depth->front(), axis, rank));
-  const Formula from_end = places - ops::dims(builder, *depth, {});
+  const Formula places = index.lift(positions(builder, depth.front(), axis, rank));
+  const Formula from_end = places - ops::dims(builder, depth, {});
   const Formula is_on =
       index.apply(ops::kEqual, places).apply(ops::kOr, index.apply(ops::kEqual, from_end));
   return {builder.create(ops::kSelect, {is_on, ops::slice(builder, values, 0, 1, 1),
@@ -158,14 +156,56 @@ Values triangle(Call& call) {
   return {builder.create(ops::kSelect, {keep, x, x.number(0)})};
 }
 
+// A vector with an entry for each item of a batch, shaped to broadcast to `x`.
+Formula read_per_item(Call& call, std::size_t index, const Value* x, std::int64_t batch_axis) {
+  const Formula vector = call.input(index);
+  require_rank(vector, 1, fmt::format("input {}", index));
+  call.builder().assume(equal(vector->dim(0), x->dim(batch_axis)),
+                        "an entry for each item of the batch");
+  return vector.lift(along_axis(call.builder(), vector, batch_axis, x->rank()));
+}
+
+// The steps beyond a sequence's length stay where they are.
+Values reverse_sequence(Call& call) {
+  Builder& builder = call.builder();
+  Value* x = call.input(0);
+  const std::int64_t time_axis = call.get_integer("time_axis", 0);
+  const Axes axes = normalize_axes({time_axis, call.get_integer("batch_axis", 1)}, x->rank());
+  const Formula lengths = read_per_item(call, 1, x, axes[1]);
+  const Formula steps(builder, positions(builder, x->dim(axes[0]), axes[0], x->rank()));
+  const Formula is_reversed = steps.apply(ops::kLess, lengths);
+  Value* sources = builder.create(ops::kSelect, {is_reversed, lengths - 1.0 - steps, steps});
+  return {ops::gather_elements(builder, x, ops::broadcast(builder, sources, x->shape()), axes[0])};
+}
+
+// Writes the update into a cache, from a position of its own for each item of the batch.
+Values tensor_scatter(Call& call) {
+  Builder& builder = call.builder();
+  Value* cache = call.input(0);
+  Value* update = call.input(1);
+  require_rank(update, cache->rank(), "the update");
+  const std::int64_t axis = call.get_axis(-2, cache->rank());
+  Formula targets(builder, positions(builder, update->dim(axis), axis, cache->rank()));
+  if (call.has_input(2)) {
+    targets = targets + read_per_item(call, 2, update, 0);
+  }
+  if (call.get_choice<bool>("mode", {{"linear", false}, {"circular", true}})) {
+    targets = targets.apply(ops::kRem, ops::dims(builder, {cache->dim(axis)}, {}));
+  }
+  return {ops::scatter(builder, cache, ops::broadcast(builder, targets, update->shape()), update,
+                       axis)};
+}
+
 constexpr auto kConverters = std::to_array<Converter>({
     {"Gather", gather<ops::gather>},
     {"GatherElements", gather<ops::gather_elements>},
     {"GatherND", gather_nd},
     {"OneHot", one_hot},
+    {"ReverseSequence", reverse_sequence},
     {"Scatter", scatter_elements},
     {"ScatterElements", scatter_elements},
     {"ScatterND", scatter_nd},
+    {"TensorScatter", tensor_scatter},
     {"Trilu", triangle},
 });
 

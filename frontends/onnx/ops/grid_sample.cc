@@ -1,116 +1,42 @@
-// GridSample, as gathers from the flattened image.
-#include <array>
-#include <vector>
+// GridSample and AffineGrid.
+#include "frontends/common/grid_sample.h"
 
-#include "frontends/onnx/ops/axes.h"
+#include <array>
+
 #include "frontends/onnx/ops/table.h"
-#include "ir/ops/elementwise.h"
-#include "ir/ops/gather.h"
-#include "ir/ops/layout.h"
-#include "ir/ops/source.h"
 
 namespace mxc::from_onnx {
 namespace {
 
-struct Sampling {
-  bool is_linear = true;
-  bool repeats_border = false;  // Otherwise the image is surrounded by zeros.
-  bool aligns_corners = false;
-};
-
-// For each output point, one pixel that contributes to it. All are [batch, 1, points].
-struct Tap {
-  Formula position;
-  Formula weight;
-  Formula is_inside;
-};
-
-// The taps along an axis of this length, for coordinates in which -1 and 1 are the image's edges.
-std::vector<Tap> axis_taps(Builder& builder, const Sampling& sampling, const Formula& coordinate,
-                           const Dim& length) {
-  const Formula last_index = coordinate.lift(ops::dims(builder, {length - 1}, {}));
-  const Formula last = last_index.cast(coordinate->dtype());
-  const auto clamp = [](const Formula& x, const Formula& high) {
-    return x.apply(ops::kMax, x.number(0)).apply(ops::kMin, high);
-  };
-  const Formula unit = (coordinate + 1.0) * 0.5;
-  Formula place = sampling.aligns_corners ? unit * last : (unit * (last + 1.0)) - 0.5;
-  place = sampling.repeats_border ? clamp(place, last) : place;
-
-  const auto tap = [&](const Formula& pixel, const Formula& weight) {
-    const Formula index = pixel.cast(DType::kI64);
-    const Formula position = clamp(index, last_index);
-    return Tap{
-        .position = position, .weight = weight, .is_inside = position.apply(ops::kEqual, index)};
-  };
-  if (!sampling.is_linear) {
-    return {tap(place.apply(ops::kRound), place.number(1))};
-  }
-  const Formula below = place.apply(ops::kFloor);
-  const Formula fraction = place - below;
-  return {tap(below, place.number(1) - fraction), tap(below + 1.0, fraction)};
-}
-
-// Every pair of a tap so far and a tap along the next axis, which has this length.
-std::vector<Tap> combine(const std::vector<Tap>& outer, const std::vector<Tap>& inner,
-                         Value* length) {
-  std::vector<Tap> taps;
-  for (const Tap& a : outer) {
-    for (const Tap& b : inner) {
-      taps.push_back({.position = (a.position * length) + b.position,
-                      .weight = a.weight * b.weight,
-                      .is_inside = a.is_inside.apply(ops::kAnd, b.is_inside)});
-    }
-  }
-  return taps;
-}
-
-// The grid is [batch, output sizes..., coordinates], with the innermost axis's coordinate first.
-std::vector<Tap> image_taps(Builder& builder, const Sampling& sampling, const Formula& grid,
-                            const Shape& sizes) {
-  const std::int64_t rank = std::ssize(sizes);
-  Value* points = unsqueeze(builder, merge_axes(builder, grid, 1, rank + 1), {1});
-  std::vector<Tap> taps;
-  for (std::int64_t axis = 0; axis < rank; ++axis) {
-    builder.assume(at_least(sizes[axis], 1), "an image that is not empty");
-    Value* coordinate = squeeze(builder, ops::slice(builder, points, 3, rank - 1 - axis, 1), {3});
-    const std::vector<Tap> next = axis_taps(builder, sampling, grid.lift(coordinate), sizes[axis]);
-    taps = axis == 0 ? next : combine(taps, next, ops::dims(builder, {sizes[axis]}, {}));
-  }
-  return taps;
-}
-
-Values grid_sample(Call& call) {
-  Builder& builder = call.builder();
+Values sample_at_grid(Call& call) {
   const Sampling sampling{
-      .is_linear =
-          call.get_choice<bool>("mode", {{"linear", true}, {"bilinear", true}, {"nearest", false}}),
-      .repeats_border = call.get_choice<bool>("padding_mode", {{"zeros", false}, {"border", true}}),
+      .mode = call.get_choice<Interpolation>("mode", {{"linear", Interpolation::kLinear},
+                                                      {"bilinear", Interpolation::kLinear},
+                                                      {"nearest", Interpolation::kNearest},
+                                                      {"cubic", Interpolation::kCubic},
+                                                      {"bicubic", Interpolation::kCubic}}),
+      .surroundings = call.get_choice<Surroundings>("padding_mode",
+                                                    {{"zeros", Surroundings::kZeros},
+                                                     {"border", Surroundings::kBorder},
+                                                     {"reflection", Surroundings::kReflection}}),
       .aligns_corners = call.get_flag("align_corners")};
-  const Formula x = call.input(0);
-  const Formula grid = call.input(1);
-  require(is_float(x->dtype()) && is_float(grid->dtype()) && x->rank() >= 3 && x->rank() <= 5,
-          "sampling {} at {} is not supported", x->type(), grid->type());
-  require_rank(grid, x->rank(), "the grid");
-  builder.assume(equal(grid->dim(0), x->dim(0)), "a grid for each image");
-  builder.assume(equal(grid->dim(-1), x->rank() - 2), "a coordinate for each spatial axis");
-
-  const Shape output_sizes = dims_between(grid, 1, grid->rank() - 1);
-  const Formula pixels = x.lift(merge_axes(builder, x, 2, x->rank())).widened();
-  const Shape shape{x->dim(0), x->dim(1), element_count(output_sizes)};
-  Value* sum = nullptr;
-  for (const Tap& tap :
-       image_taps(builder, sampling, grid.widened(), dims_between(x, 2, x->rank()))) {
-    Value* read =
-        ops::gather_elements(builder, pixels, ops::broadcast(builder, tap.position, shape), 2);
-    Value* pixel = builder.create(ops::kSelect, {tap.is_inside, read, pixels.number(0)});
-    const Formula term = tap.weight.cast(pixels->dtype()) * pixel;
-    sum = sum == nullptr ? term : term + sum;
-  }
-  return {replace_axes(builder, x.lift(sum).cast(x->dtype()), 2, 3, output_sizes)};
+  return {grid_sample(call.builder(), call.input(0), call.input(1), sampling)};
 }
 
-constexpr auto kConverters = std::to_array<Converter>({{"GridSample", grid_sample}});
+Values make_grid(Call& call) {
+  const Shape shape = call.dims(1);
+  require(shape.size() == 4 || shape.size() == 5, "the size must have 4 or 5 entries, not {}",
+          shape.size());
+  Value* grid = affine_grid(call.builder(), call.input(0), {shape.begin() + 2, shape.end()},
+                            call.get_flag("align_corners"));
+  call.builder().assume(equal(grid->dim(0), shape.front()), "a theta for each image");
+  return {grid};
+}
+
+constexpr auto kConverters = std::to_array<Converter>({
+    {"AffineGrid", make_grid},
+    {"GridSample", sample_at_grid},
+});
 
 }  // namespace
 

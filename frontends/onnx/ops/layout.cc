@@ -6,8 +6,11 @@
 #include <algorithm>
 #include <array>
 
-#include "frontends/onnx/ops/axes.h"
+#include "frontends/common/axes.h"
 #include "frontends/onnx/ops/table.h"
+#include "ir/folding.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/source.h"
 
 namespace mxc::from_onnx {
 namespace {
@@ -25,11 +28,47 @@ Dim resolve_zero(Builder& builder, const Dim& size, const Value* x, std::int64_t
   return size;
 }
 
+// For a target whose 0 and -1 only a run can tell: the sizes are worked out then, and bound. What
+// has no meaning becomes a negative size, which the run refuses.
+Shape computed_shape(Call& call, const Value* x, Values sizes) {
+  Builder& builder = call.builder();
+  const auto number = [&](const Dim& dim) {
+    return Formula(builder, ops::dims(builder, {dim}, {}));
+  };
+  const auto replace = [&](Value* size, std::int64_t special, Value* meaning) {
+    Value* is_special = number(special).apply(ops::kEqual, size);
+    return splat_of(is_special) == 0 ? size
+                                     : builder.create(ops::kSelect, {is_special, meaning, size});
+  };
+  Formula product = number(1);
+  Formula open_axes = number(0);
+  for (std::int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
+    Value*& size = sizes[axis];
+    if (!call.get_flag("allowzero")) {
+      const auto known = contents_of(size);
+      size = known ? number(resolve_zero(builder, known->front(), x, axis))
+                   : replace(size, 0, number(axis < x->rank() ? x->dim(axis) : -2));
+    }
+    product = product * size;
+    open_axes = open_axes + number(-1).apply(ops::kEqual, size).cast(DType::kI64);
+  }
+  Value* rest = number(element_count(x->shape())) / (-product).apply(ops::kMax, number(1));
+  rest = builder.create(ops::kSelect, {open_axes.apply(ops::kEqual, number(1)), rest, number(-1)});
+  for (Value*& size : sizes) {
+    size = replace(size, -1, rest);
+  }
+  return call.block().sizes(sizes);
+}
+
 Values reshape(Call& call) {
   Builder& builder = call.builder();
   Value* x = call.input(0);
   require_rank(call.input(1), 1, "the shape");
-  Shape shape = call.dims(1);
+  const Values sizes = call.scalars(1);
+  if (!are_known(sizes)) {
+    return {ops::reshape(builder, x, computed_shape(call, x, sizes))};
+  }
+  Shape shape = call.block().sizes(sizes);
   require(std::ranges::count(shape, Dim(-1)) <= 1, "the shape [{}] has more than one -1",
           fmt::join(shape, ", "));
   if (!call.get_flag("allowzero")) {

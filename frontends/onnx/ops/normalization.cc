@@ -4,8 +4,9 @@
 #include <array>
 #include <utility>
 
-#include "frontends/onnx/ops/axes.h"
-#include "frontends/onnx/ops/broadcasting.h"
+#include "frontends/common/axes.h"
+#include "frontends/common/broadcasting.h"
+#include "frontends/common/functions.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/layout.h"
@@ -14,13 +15,6 @@
 
 namespace mxc::from_onnx {
 namespace {
-
-Value* log_softmax(Builder& builder, Value* input, std::int64_t axis) {
-  const Formula x = Formula(builder, input).widened();
-  const Formula shifted = x - ops::reduce(builder, x, Reduction::kMax, {axis});
-  Value* sum = ops::reduce(builder, shifted.apply(ops::kExp), Reduction::kSum, {axis});
-  return (shifted - x.lift(sum).apply(ops::kLog)).cast(input->dtype());
-}
 
 Value* hardmax(Builder& builder, Value* x, std::int64_t axis) {
   const Formula best(builder, ops::arg_reduce(builder, x, Reduction::kMax, axis, false));

@@ -3,12 +3,13 @@
 
 #include <array>
 
-#include "frontends/onnx/ops/axes.h"
-#include "frontends/onnx/ops/broadcasting.h"
-#include "frontends/onnx/ops/matmul.h"
+#include "frontends/common/axes.h"
+#include "frontends/common/broadcasting.h"
+#include "frontends/common/matmul.h"
 #include "frontends/onnx/ops/table.h"
 #include "frontends/onnx/ops/window.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/gather.h"
 #include "ir/ops/layout.h"
 #include "ir/ops/source.h"
 
@@ -35,12 +36,29 @@ Formula read_scale(Call& call, std::size_t index) {
   return given.lift(read_parameter(call, index));
 }
 
+Value* repeat_over_blocks(Call& call, Value* parameter, std::int64_t block_size) {
+  Builder& builder = call.builder();
+  const Value* x = call.input(0);
+  require(block_size > 0, "block_size must be positive, not {}", block_size);
+  require_rank(parameter, x->rank(), "a scale or a zero point for blocks");
+  const std::int64_t axis = call.get_axis(1, x->rank());
+  builder.assume(equal(parameter->dim(axis), ceil_div(x->dim(axis), block_size)),
+                 "a scale and a zero point for each block");
+  const Formula elements(builder, ops::iota(builder, x->dim(axis)));
+  return ops::gather(builder, parameter, elements / ops::dims(builder, {block_size}, {}), axis);
+}
+
+bool is_short(DType dtype) { return dtype == DType::kI16 || dtype == DType::kU16; }
+
 // A parameter of QuantizeLinear or DequantizeLinear, shaped to broadcast to their first input.
 Value* along_given_axis(Call& call, Value* parameter) {
-  call.require_default("block_size", 0);
+  const std::int64_t block_size = call.get_integer("block_size", 0);
   if (parameter == nullptr || parameter->rank() == 0) {
     call.ignore("axis");
     return parameter;
+  }
+  if (block_size != 0) {
+    return repeat_over_blocks(call, parameter, block_size);
   }
   require_rank(parameter, 1, "a scale or a zero point");
   const std::int64_t rank = call.input(0)->rank();
@@ -58,18 +76,31 @@ Values quantize_linear(Call& call) {
   Value* zero_point = along_given_axis(call, read_parameter(call, 2));
   const DType dtype = type_attribute(call, "output_dtype",
                                      zero_point != nullptr ? zero_point->dtype() : DType::kU8);
-  require(is_byte(dtype), "quantising to {} is not supported", dtype);
+  require(is_byte(dtype) || is_short(dtype), "quantising to {} is not supported", dtype);
   const DType precision = type_attribute(call, "precision", scale->dtype());
-  return {ops::quantize(call.builder(), call.input(0).cast(precision),
-                        along_given_axis(call, scale.cast(precision)), zero_point, dtype)};
+  const Formula x = call.input(0).cast(precision);
+  Value* divisor = along_given_axis(call, scale.cast(precision));
+  if (is_byte(dtype)) {
+    return {ops::quantize(call.builder(), x, divisor, zero_point, dtype)};
+  }
+  // The cast saturates.
+  const Formula steps = (x / divisor).apply(ops::kRound).widened();
+  return {(zero_point == nullptr ? steps : steps + x.lift(zero_point).cast(steps->dtype()))
+              .cast(dtype)};
 }
 
 Values dequantize_linear(Call& call) {
-  Value* x = call.input(0)->dtype() == DType::kI32 ? call.input(0) : read_bytes(call, 0);
+  const auto widen = [&](Value* integers) {
+    return integers != nullptr && is_short(integers->dtype())
+               ? ops::cast(call.builder(), integers, DType::kI32)
+               : integers;
+  };
+  Value* x = widen(call.input(0));
+  x = x->dtype() == DType::kI32 ? x : read_bytes(call, 0);
   const Formula scale = read_scale(call, 1);
   const DType dtype = type_attribute(call, "output_dtype", scale->dtype());
   return {ops::dequantize(call.builder(), x, along_given_axis(call, scale.cast(dtype)),
-                          along_given_axis(call, read_parameter(call, 2)))};
+                          along_given_axis(call, widen(read_parameter(call, 2))))};
 }
 
 Values dynamic_quantize_linear(Call& call) {

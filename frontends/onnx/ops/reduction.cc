@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "frontends/onnx/ops/axes.h"
+#include "frontends/common/axes.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/assembly.h"
 #include "ir/ops/elementwise.h"

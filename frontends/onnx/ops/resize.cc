@@ -6,9 +6,13 @@
 #include <cmath>
 #include <utility>
 
-#include "frontends/onnx/ops/axes.h"
+#include "frontends/common/axes.h"
+#include "frontends/common/grid_sample.h"
 #include "frontends/onnx/ops/table.h"
+#include "ir/ops/elementwise.h"
+#include "ir/ops/layout.h"
 #include "ir/ops/resize.h"
+#include "ir/ops/source.h"
 
 namespace mxc::from_onnx {
 namespace {
@@ -67,10 +71,14 @@ Target from_sizes(const Value* x, const Axes& axes, const Shape& sizes, AspectPo
   return target;
 }
 
+Axes axes_of(Call& call) {
+  const std::int64_t rank = call.input(0)->rank();
+  return normalize_axes(call.find<Integers>("axes").value_or(axis_range(0, rank)), rank);
+}
+
 Target target_of(Call& call) {
   const Value* x = call.input(0);
-  const Axes axes =
-      normalize_axes(call.find<Integers>("axes").value_or(axis_range(0, x->rank())), x->rank());
+  const Axes axes = axes_of(call);
   const auto policy = call.get_choice<AspectPolicy>("keep_aspect_ratio_policy",
                                                     {{"stretch", AspectPolicy::kStretch},
                                                      {"not_larger", AspectPolicy::kNotLarger},
@@ -102,6 +110,65 @@ Values upsample(Call& call) {
                     attr::kRounding(Rounding::kFloor)});
 }
 
+Formula round_place(const Formula& place, Rounding rounding) {
+  if (rounding == Rounding::kFloor || rounding == Rounding::kHalfUp) {
+    return (place + (rounding == Rounding::kHalfUp ? 0.5 : 0)).apply(ops::kFloor);
+  }
+  return (place - (rounding == Rounding::kHalfDown ? 0.5 : 0)).apply(ops::kCeil);
+}
+
+// Along each axis, the samples run from one end of the region to the other, where 0 and 1 are the
+// first and the last element. Those beyond the input are the extrapolation value.
+Value* crop_and_resize(Call& call, Interpolation mode, Rounding rounding, double coefficient) {
+  Builder& builder = call.builder();
+  const Formula input = call.input(0);
+  const Target target = target_of(call);
+  require(target.scales.empty(), "tf_crop_and_resize by scales is not supported");
+  call.require_default("antialias", 0);
+  call.require_default("exclude_outside", 0);
+  require(mode != Interpolation::kCubic || coefficient == -0.75,
+          "tf_crop_and_resize with cubic_coeff_a={} is not supported", coefficient);
+  const Axes axes = axes_of(call);
+  const Reals region = call.reals(1);
+  require(region.size() == 2 * axes.size(), "the region must have {} entries, not {}",
+          2 * axes.size(), region.size());
+
+  Formula x = input.widened();
+  Formula is_inside = size_as(builder, 1, DType::kBool);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    const std::int64_t axis = axes[i];
+    const Dim& size = target.shape[axis];
+    const double start = region[i];
+    const double extent = region[axes.size() + i] - start;
+    if (start == 0 && extent == 1 && size == x->dim(axis)) {
+      continue;
+    }
+    // A single sample is in the middle.
+    const Formula last = size_as(builder, x->dim(axis) - 1, DType::kF64);
+    const Formula steps = last.lift(ops::iota(builder, size)).cast(DType::kF64);
+    const Formula middle = size_as(builder, max(2 - size, 0), DType::kF64) * 0.5;
+    const Formula fraction = (steps + middle) / size_as(builder, max(size - 1, 1), DType::kF64);
+    const Formula place = ((fraction * extent) + start) * last;
+    const Formula fits = place.number(0)
+                             .apply(ops::kLessEqual, place)
+                             .apply(ops::kAnd, place.apply(ops::kLessEqual, last));
+    is_inside = is_inside.apply(ops::kAnd, along_axis(builder, fits, axis, x->rank()));
+
+    Axes order = axis_range(0, x->rank());
+    std::swap(order[axis], order.back());
+    Value* lines = ops::transpose(builder, x, order);
+    const Shape others = dims_between(lines, 0, x->rank() - 1);
+    lines = ops::reshape(builder, lines, {1, element_count(others), x->dim(axis)});
+    Value* places = unsqueeze(
+        builder, mode == Interpolation::kNearest ? round_place(place, rounding) : place, {0, 1});
+    lines = sample_image(builder, lines, {places},
+                         {.mode = mode, .surroundings = Surroundings::kBorder});
+    x = x.lift(ops::transpose(builder, replace_axes(builder, lines, 0, 2, others), order));
+  }
+  Value* outside = x.number(call.get_real("extrapolation_value", 0));
+  return x.lift(builder.create(ops::kSelect, {is_inside, x, outside})).cast(input->dtype());
+}
+
 Values resize(Call& call) {
   if (call.opset() < 11) {
     return upsample(call);
@@ -109,6 +176,15 @@ Values resize(Call& call) {
   const auto mode = call.get_choice<Interpolation>("mode", {{"nearest", Interpolation::kNearest},
                                                             {"linear", Interpolation::kLinear},
                                                             {"cubic", Interpolation::kCubic}});
+  const auto rounding =
+      call.get_choice<Rounding>("nearest_mode", {{"round_prefer_floor", Rounding::kHalfDown},
+                                                 {"round_prefer_ceil", Rounding::kHalfUp},
+                                                 {"floor", Rounding::kFloor},
+                                                 {"ceil", Rounding::kCeil}});
+  const double coefficient = call.get_real("cubic_coeff_a", -0.75);
+  if (call.find<std::string>("coordinate_transformation_mode") == "tf_crop_and_resize") {
+    return {crop_and_resize(call, mode, rounding, coefficient)};
+  }
   const auto coordinates = call.get_choice<Coordinates>(
       "coordinate_transformation_mode", {{"half_pixel", Coordinates::kHalfPixel},
                                          {"half_pixel_symmetric", Coordinates::kHalfPixelSymmetric},
@@ -116,13 +192,7 @@ Values resize(Call& call) {
                                          {"align_corners", Coordinates::kAlignCorners},
                                          {"asymmetric", Coordinates::kAsymmetric},
                                          {"tf_half_pixel_for_nn", Coordinates::kTfHalfPixel}});
-  const auto rounding =
-      call.get_choice<Rounding>("nearest_mode", {{"round_prefer_floor", Rounding::kHalfDown},
-                                                 {"round_prefer_ceil", Rounding::kHalfUp},
-                                                 {"floor", Rounding::kFloor},
-                                                 {"ceil", Rounding::kCeil}});
-  const double coefficient = call.get_real("cubic_coeff_a", -0.75);
-  // The region of interest and this value concern tf_crop_and_resize only, which is refused.
+  // The region of interest and this value concern tf_crop_and_resize only.
   call.optional_input(1);
   call.ignore("extrapolation_value");
   return resize_to(

@@ -1,8 +1,8 @@
 // Sequences of tensors, whose lengths and positions must be known when compiling.
 #include <array>
 
-#include "frontends/onnx/ops/axes.h"
-#include "frontends/onnx/ops/slice.h"
+#include "frontends/common/axes.h"
+#include "frontends/common/slice.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/assembly.h"
 #include "ir/ops/source.h"
@@ -89,6 +89,28 @@ Values length(Call& call) {
   return {ops::dims(call.builder(), {std::ssize(call.sequence(0))}, {})};
 }
 
+// The body takes an element of each sequence, and each tensor whole.
+Operands map(Call& call) {
+  const auto body = call.get<Subgraph>("body");
+  const Operands given = call.operands_from(0);
+  const std::size_t length = call.sequence(0).size();
+  std::vector<Values> results(body->outputs.size());
+  for (std::size_t position = 0; position < length; ++position) {
+    Operands inputs = given;
+    for (Operand& input : inputs) {
+      if (const Values* sequence = std::get_if<Values>(&input)) {
+        require(sequence->size() == length, "its sequences differ in length");
+        input = Operand((*sequence)[position]);
+      }
+    }
+    const Operands outputs = call.translate(call.block(), *body, inputs);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      results[i].push_back(as_tensor(outputs[i]));
+    }
+  }
+  return {results.begin(), results.end()};
+}
+
 constexpr auto kConverters = std::to_array<Converter>({
     {"ConcatFromSequence", concat_from_sequence},
     {"SequenceAt", at},
@@ -97,6 +119,7 @@ constexpr auto kConverters = std::to_array<Converter>({
     {"SequenceErase", erase, Makes::kSequence},
     {"SequenceInsert", insert, Makes::kSequence},
     {"SequenceLength", length},
+    {"SequenceMap", map},
     {"SplitToSequence", split_to_sequence, Makes::kSequence},
 });
 

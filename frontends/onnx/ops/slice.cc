@@ -1,77 +1,68 @@
 // Slice and Split.
-#include "frontends/onnx/ops/slice.h"
+#include "frontends/common/slice.h"
 
 #include <algorithm>
 #include <array>
 
-#include "frontends/onnx/ops/axes.h"
+#include "frontends/common/axes.h"
 #include "frontends/onnx/ops/table.h"
+#include "ir/ops/elementwise.h"
 #include "ir/ops/layout.h"
+#include "ir/ops/source.h"
 
 namespace mxc::from_onnx {
 namespace {
 
-// Exporters spell "to the end" as a number near an extreme of int64. No axis is this long.
-constexpr std::int64_t kBeyondAnyAxis = std::int64_t{1} << 62U;
-
-// Counts a position from the front, without clamping it.
-Dim from_front(Builder& builder, const Dim& position, const Dim& length) {
-  if (position.is_constant() && position.value() >= kBeyondAnyAxis) {
-    return length;
-  }
-  if (position.is_constant() && position.value() <= -kBeyondAnyAxis) {
-    return -1;
-  }
-  if (proved(at_least(position, 0))) {
-    return position;
-  }
-  // As in x[-n:] and x[:n-1]: the sign is plain unless a tensor is empty, which a guard rules out.
-  if (proved(at_most(position, 0))) {
-    builder.assume(at_most(position, -1), "a position that counts from the end");
-    return position + length;
-  }
-  if (proved(at_least(position, -1))) {
-    builder.assume(at_least(position, 0), "a position that counts from the front");
-    return position;
-  }
-  const Dim is_negative = min(max(-position, 0), 1);
-  return position + (is_negative * length);
+// For bounds whose signs only a run knows: the first position and the size are worked out then.
+Value* slice_computed(Block& block, Value* x, std::int64_t axis, Value* start, Value* end,
+                      std::int64_t step) {
+  require(step != 0, "a step is 0");
+  step = std::clamp<std::int64_t>(step, -kAnySize.high, kAnySize.high);
+  Builder& builder = block.builder();
+  const Formula length(builder, ops::dims(builder, {x->dim(axis)}, {}));
+  const Formula zero = length.number(0);
+  const Formula last = step > 0 ? length : length - 1;
+  const auto position = [&](Value* given, const Formula& least) {
+    const Formula is_negative = zero.lift(given).apply(ops::kLess, zero).cast(DType::kI64);
+    return ((is_negative * length) + given).apply(ops::kMax, least).apply(ops::kMin, last);
+  };
+  const Formula first = position(start, zero);
+  const Formula stop = position(end, step > 0 ? zero : zero - 1);
+  const auto stride = static_cast<double>(std::abs(step));
+  const Formula span = (step > 0 ? stop - first : first - stop).apply(ops::kMax, zero);
+  const Shape sizes = block.sizes({first.apply(ops::kMax, zero), (span + (stride - 1)) / stride});
+  return ops::slice(builder, x, axis, sizes.front(), sizes.back(), step);
 }
 
-Value* slice_axis(Builder& builder, Value* x, std::int64_t axis, const Dim& start, const Dim& end,
-                  std::int64_t step) {
-  require(step != 0, "a step is 0");
-  const Dim length = x->dim(axis);
-  Dim first = max(from_front(builder, start, length), 0);
-  const Dim stop = from_front(builder, end, length);
-  // A step longer than any axis takes one element, and would only overflow the arithmetic.
-  const std::int64_t longest = std::clamp<std::int64_t>(length.bounds().high, 1, kBeyondAnyAxis);
-  step = std::clamp(step, -longest, longest);
-  if (step > 0) {
-    const Dim size = max(ceil_div(min(stop, length) - first, step), 0);
-    return ops::slice(builder, x, axis, min(first, length), size, step);
+Values slice_bounds(Call& call, std::string_view name, std::size_t index) {
+  if (call.opset() >= 10) {
+    return call.scalars(index);
   }
-  first = min(first, length - 1);
-  const Dim size = max(ceil_div(first - max(stop, -1), -step), 0);
-  return ops::slice(builder, x, axis, max(first, 0), size, step);
+  Values scalars;
+  for (const std::int64_t bound : call.get<Integers>(name)) {
+    scalars.push_back(ops::dims(call.builder(), {bound}, {}));
+  }
+  return scalars;
 }
 
 Values slice(Call& call) {
   Value* x = call.input(0);
-  const auto starts = call.moved_list("starts", 10, 1);
-  const auto ends = call.moved_list("ends", 10, 2);
-  if (!starts || !ends) {
-    fail("the starts or the ends are missing");
-  }
-  const std::int64_t count = std::ssize(*starts);
+  const Values starts = slice_bounds(call, "starts", 1);
+  const Values ends = slice_bounds(call, "ends", 2);
+  const std::int64_t count = std::ssize(starts);
   const auto given_axes = call.moved_list("axes", 10, 3);
   const Axes axes = normalize_axes(
       given_axes ? to_integers(*given_axes, "axes") : axis_range(0, count), x->rank());
   const Integers steps = call.has_input(4) ? call.integers(4) : Integers(count, 1);
-  require(std::ssize(*ends) == count && std::ssize(axes) == count && std::ssize(steps) == count,
+  require(std::ssize(ends) == count && std::ssize(axes) == count && std::ssize(steps) == count,
           "starts, ends, axes and steps differ in length");
   for (std::int64_t i = 0; i < count; ++i) {
-    x = slice_axis(call.builder(), x, axes[i], (*starts)[i], (*ends)[i], steps[i]);
+    if (are_known({starts[i], ends[i]})) {
+      const Shape bounds = call.block().sizes({starts[i], ends[i]});
+      x = slice_axis(call.builder(), x, axes[i], bounds.front(), bounds.back(), steps[i]);
+    } else {
+      x = slice_computed(call.block(), x, axes[i], starts[i], ends[i], steps[i]);
+    }
   }
   return {x};
 }
@@ -100,25 +91,6 @@ constexpr auto kConverters = std::to_array<Converter>({
 });
 
 }  // namespace
-
-Values split_into(Builder& builder, Value* x, std::int64_t axis, const std::vector<Dim>& sizes) {
-  Values parts;
-  Dim start;
-  for (const Dim& size : sizes) {
-    parts.push_back(ops::slice(builder, x, axis, start, size));
-    start = start + size;
-  }
-  builder.assume(equal(start, x->dim(axis)), "parts that add up to the axis");
-  return parts;
-}
-
-std::vector<Dim> chunk_sizes(const Dim& length, const Dim& size, std::int64_t count) {
-  std::vector<Dim> sizes(count, size);
-  if (count > 0) {
-    sizes.back() = length - (size * (count - 1));
-  }
-  return sizes;
-}
 
 Converters slice_converters() { return kConverters; }
 

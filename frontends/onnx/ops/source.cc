@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "frontends/onnx/ops/axes.h"
+#include "frontends/common/axes.h"
 #include "frontends/onnx/ops/float_sizes.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/folding.h"
@@ -58,16 +58,32 @@ Values size(Call& call) {
   return {ops::dims(call.builder(), {element_count(call.input(0)->shape())}, {})};
 }
 
-// A scalar input that is an integer, or a float that was computed from sizes and is whole.
-Dim whole_number(Call& call, std::size_t index) {
+// A scalar input, if it is a dimension: an integer, or a float that was computed from sizes and is
+// whole.
+std::optional<Dim> whole_number(Call& call, std::size_t index) {
   const Value* value = call.input(index);
-  if (const auto sizes =
-          is_float(value->dtype()) ? whole_sizes(call.builder(), value) : std::nullopt) {
-    return sizes->front();
+  const std::optional<std::vector<Dim>> sizes = is_float(value->dtype())
+                                                    ? whole_sizes(call.builder(), value)
+                                                    : contents_of(call.scalars(index).front());
+  return sizes ? std::optional(sizes->front()) : std::nullopt;
+}
+
+// As an i64 scalar. A step of 0 makes the run fail.
+Value* computed_range_length(Call& call) {
+  const auto scalar = [&](std::size_t index) {
+    const Formula x(call.builder(), as_scalar(call.builder(), call.input(index)));
+    return is_float(x->dtype()) ? x.widened() : x.cast(DType::kI64);
+  };
+  const Formula start = scalar(0);
+  const Formula delta = scalar(2);
+  Formula steps = splat_of(start) == 0 ? scalar(1) : scalar(1) - start;
+  if (is_float(steps->dtype())) {
+    steps = splat_of(delta) == 1 ? steps : steps.cast(DType::kF64) / delta.cast(DType::kF64);
+    steps = steps.apply(ops::kCeil).cast(DType::kI64);
+  } else if (splat_of(delta) != 1) {
+    steps = (steps + delta - delta.apply(ops::kSign)) / delta;
   }
-  require(!is_float(value->dtype()),
-          "input {} must be known when compiling, and whole unless all three are constants", index);
-  return call.dim(index);
+  return steps.apply(ops::kMax, steps.number(0));
 }
 
 // max(⌈(limit - start) / delta⌉, 0)
@@ -81,14 +97,17 @@ Dim range_length(Call& call) {
     require(std::abs(length) < 0x1p62, "the range has no finite length");
     return std::max<std::int64_t>(static_cast<std::int64_t>(length), 0);
   }
-  const Dim start = whole_number(call, 0);
-  const Dim span = whole_number(call, 1) - start;
-  const Dim delta = whole_number(call, 2);
-  if (proved(at_most(delta, -1))) {
-    return max(ceil_div(-span, -delta), 0);
+  const std::optional<Dim> start = whole_number(call, 0);
+  const std::optional<Dim> limit = whole_number(call, 1);
+  const std::optional<Dim> delta = whole_number(call, 2);
+  if (!start || !limit || !delta) {
+    return call.block().sizes(computed_range_length(call)).front();
   }
-  call.builder().assume(at_least(delta, 1), "a step that is not zero");
-  return max(ceil_div(span, delta), 0);
+  if (proved(at_most(*delta, -1))) {
+    return max(ceil_div(*start - *limit, -*delta), 0);
+  }
+  call.builder().assume(at_least(*delta, 1), "a step that is not zero");
+  return max(ceil_div(*limit - *start, *delta), 0);
 }
 
 Values range(Call& call) {

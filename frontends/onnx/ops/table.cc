@@ -8,13 +8,21 @@ namespace {
 
 std::vector<Converter> make_table() {
   std::vector<Converter> table;
-  for (const Converters family :
-       {activation_converters(), assembly_converters(), attention_converters(),
-        control_converters(), einsum_converters(), elementwise_converters(), gather_converters(),
-        grid_sample_converters(), layout_converters(), matmul_converters(),
-        normalization_converters(), quantization_converters(), reduction_converters(),
-        resize_converters(), sequence_converters(), slice_converters(), source_converters(),
-        window_converters()}) {
+  for (const Converters family : {activation_converters(),    assembly_converters(),
+                                  attention_converters(),     contrib_attention_converters(),
+                                  contrib_layer_converters(), contrib_quantization_converters(),
+                                  control_converters(),       elementwise_converters(),
+                                  function_converters(),      gather_converters(),
+                                  grid_sample_converters(),   layout_converters(),
+                                  loop_converters(),          matmul_converters(),
+                                  ngram_converters(),         normalization_converters(),
+                                  patch_converters(),         quantization_converters(),
+                                  random_converters(),        recurrent_converters(),
+                                  reduction_converters(),     region_converters(),
+                                  resize_converters(),        selection_converters(),
+                                  sequence_converters(),      slice_converters(),
+                                  source_converters(),        spectral_converters(),
+                                  window_converters()}) {
     table.insert(table.end(), family.begin(), family.end());
   }
   std::ranges::sort(table, {}, &Converter::op);

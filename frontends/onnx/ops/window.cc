@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "frontends/onnx/ops/axes.h"
+#include "frontends/common/axes.h"
+#include "frontends/onnx/ops/patch.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/convolution.h"
 #include "ir/ops/elementwise.h"
@@ -45,18 +46,6 @@ Integers list_of(Call& call, std::string_view name, std::size_t count, std::int6
   return list;
 }
 
-// The window as its attributes give it, before any automatic padding.
-ops::Window given_window(Call& call) {
-  const std::size_t rank = image_sizes(call).size();
-  const Integers pads = list_of(call, "pads", 2 * rank, 0);
-  require(auto_pad_of(call) == AutoPad::kNotSet || std::ranges::max(pads) == 0,
-          "pads and auto_pad exclude each other");
-  return {.strides = list_of(call, "strides", rank, 1),
-          .dilations = list_of(call, "dilations", rank, 1),
-          .pads_before = to_shape(std::span(pads).first(rank)),
-          .pads_after = to_shape(std::span(pads).last(rank))};
-}
-
 // Only SAME_UPPER puts the odd element at the end. A negative total goes there whole.
 void share_padding(ops::Window& window, std::size_t axis, const Dim& total, AutoPad mode) {
   const Dim shared = max(total, 0);
@@ -67,7 +56,7 @@ void share_padding(ops::Window& window, std::size_t axis, const Dim& total, Auto
 
 // SAME pads so that the output has ⌈size / stride⌉ elements.
 ops::Window sliding_window(Call& call, const Shape& taps) {
-  ops::Window window = given_window(call);
+  ops::Window window = given_window(call, taps.size());
   const Shape sizes = image_sizes(call);
   const AutoPad mode = auto_pad_of(call);
   for (std::size_t axis = 0; is_same(mode) && axis < sizes.size(); ++axis) {
@@ -81,7 +70,7 @@ ops::Window sliding_window(Call& call, const Shape& taps) {
 
 // The pads trim the full output to `output_shape` or, for SAME, to size · stride.
 ops::Window transposed_window(Call& call, const Shape& taps) {
-  ops::Window window = given_window(call);
+  ops::Window window = given_window(call, taps.size());
   const Shape sizes = image_sizes(call);
   const AutoPad mode = auto_pad_of(call);
   const Integers extra = list_of(call, "output_padding", sizes.size(), 0);
@@ -127,8 +116,15 @@ Value* pool(Call& call, Value* x, Pooling kind) {
 }
 
 Values max_pool(Call& call) {
-  call.ignore("storage_order");  // It concerns the indices, an output that is refused.
-  return {pool(call, call.input(0), Pooling::kMax)};
+  const bool is_column_major = call.get_flag("storage_order");
+  Value* x = call.input(0);
+  Value* maxima = pool(call, x, Pooling::kMax);
+  if (!call.wants_output(1)) {
+    return {maxima};
+  }
+  const Integers taps = pool_taps(call);
+  return {maxima, positions_of_maxima(call.builder(), x, maxima, taps,
+                                      sliding_window(call, to_shape(taps)), is_column_major)};
 }
 
 Values average_pool(Call& call) {
@@ -147,11 +143,28 @@ Value* lp_norm(Call& call, const Sum& sum) {
   return total.apply(ops::kPow, x.number(1 / order)).cast(input->dtype());
 }
 
+// A partial window of ceil_mode is padded to the full number of taps, so that the mean gives the
+// sum.
+Formula window_sums(Call& call, const Formula& x) {
+  Builder& builder = call.builder();
+  const Integers taps = pool_taps(call);
+  ops::Window window = sliding_window(call, to_shape(taps));
+  if (call.get_flag("ceil_mode")) {
+    const Value* pooled = pool(call, x, Pooling::kMean);
+    for (std::int64_t axis = 0; axis < std::ssize(taps); ++axis) {
+      const Dim end = ((pooled->dim(kFirstSpatialAxis + axis) - 1) * window.strides[axis]) +
+                      window.reach(axis, taps[axis]);
+      window.pads_after[axis] =
+          max(end - window.pads_before[axis] - x->dim(kFirstSpatialAxis + axis), 0);
+    }
+  }
+  Value* means =
+      ops::pool(builder, ops::to_channels_last(builder, x), Pooling::kPaddedMean, taps, window);
+  return x.lift(ops::to_channels_first(builder, means)) * static_cast<double>(element_count(taps));
+}
+
 Values lp_pool(Call& call) {
-  call.require_default("ceil_mode", 0);
-  const auto taps = static_cast<double>(element_count(pool_taps(call)));
-  return {lp_norm(
-      call, [&](const Formula& x) { return x.lift(pool(call, x, Pooling::kPaddedMean)) * taps; })};
+  return {lp_norm(call, [&](const Formula& x) { return window_sums(call, x); })};
 }
 
 Value* pool_globally(Call& call, Value* x, Reduction kind) {
@@ -182,6 +195,16 @@ constexpr auto kConverters = std::to_array<Converter>({
 });
 
 }  // namespace
+
+ops::Window given_window(Call& call, std::size_t rank) {
+  const Integers pads = list_of(call, "pads", 2 * rank, 0);
+  require(auto_pad_of(call) == AutoPad::kNotSet || std::ranges::max(pads) == 0,
+          "pads and auto_pad exclude each other");
+  return {.strides = list_of(call, "strides", rank, 1),
+          .dilations = list_of(call, "dilations", rank, 1),
+          .pads_before = to_shape(std::span(pads).first(rank)),
+          .pads_after = to_shape(std::span(pads).last(rank))};
+}
 
 ops::Window convolution_window(Call& call, const Value* weight, bool transposed) {
   require_rank(weight, kFirstSpatialAxis + std::ssize(image_sizes(call)), "the weight");

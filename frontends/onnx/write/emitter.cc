@@ -41,6 +41,12 @@ Wire Emitter::input(const std::string& name, const TensorType& type) {
   return wire;
 }
 
+Wire Emitter::argument(const TensorType& type) {
+  const Wire wire = add_wire(wire_names_.take("argument"), type.dtype);
+  scopes_.back().graph.inputs.push_back({.wire = wire, .shape = type.shape});
+  return wire;
+}
+
 Wire Emitter::add_initializer(const Constant& value) {
   const bool is_named = !value.is_small() && !origin_.empty();
   const Wire wire = add_wire(

@@ -26,6 +26,8 @@ class Emitter {
   void set_origin(Origin origin) { origin_ = std::move(origin); }
 
   Wire input(const std::string& name, const TensorType& type);
+  // An input of the subgraph that is being written.
+  Wire argument(const TensorType& type);
   Wire constant(const Constant& value);
   Wire scalar(DType dtype, double value);
   // An i64 vector.

@@ -47,6 +47,12 @@ void Shapes::add_input(Wire input, const Shape& shape) {
   }
 }
 
+void Shapes::add_computed(Wire sizes, const Shape& symbols) {
+  for (std::int64_t i = 0; i < std::ssize(symbols); ++i) {
+    sources_[symbols[i].symbol()->name] = {.input = sizes, .axis = i, .is_computed = true};
+  }
+}
+
 // Div truncates, so a dividend that may be negative is first rounded down by Mod, which floors.
 Wire Shapes::quotient(const Dim& dividend, const Dim& divisor) {
   Wire left = size(dividend);
@@ -66,7 +72,9 @@ Wire Shapes::atom(const Dim::Atom& atom) {
                            {size(atom.left), size(atom.right)});
   }
   const Source& source = sources_.at(atom.symbol.name);
-  const Wire shape = emitter_->add_node("Shape", {source.input}, {}, {DType::kI64}).front();
+  const Wire shape = source.is_computed
+                         ? source.input
+                         : emitter_->add_node("Shape", {source.input}, {}, {DType::kI64}).front();
   return emitter_->apply("Gather", {shape, emitter_->integers({source.axis})});
 }
 

@@ -25,6 +25,8 @@ class Shapes {
 
   // Each symbol is read from the first input that has it.
   void add_input(Wire input, const Shape& shape);
+  // The symbols are the elements of the i64 vector.
+  void add_computed(Wire sizes, const Shape& symbols);
 
   // An i64 vector.
   Wire vector(const std::vector<Dim>& elements);
@@ -37,6 +39,7 @@ class Shapes {
   struct Source {
     Wire input;
     std::int64_t axis = 0;
+    bool is_computed = false;  // The wire holds the size, in place of having it.
   };
 
   // These give a vector of one element.

@@ -9,6 +9,7 @@
 #include "ir/formula.h"
 #include "ir/ops/layout.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/sort.h"
 #include "ir/ops/source.h"
 
 namespace mxc::to_onnx {
@@ -80,6 +81,21 @@ void write_arg_reduce(Writer& writer, const Node& node) {
                    {{"select_last_index", node.get(attr::kLastOfTies) ? 1 : 0}}, DType::kI64);
 }
 
+// TopK is stable too, but leaves the place of a NaN open. Runtimes have it for the wide types.
+void write_arg_sort(Writer& writer, const Node& node) {
+  Emitter& emitter = writer.emitter();
+  const Value* x = node.operand(0);
+  DType dtype = x->dtype();
+  if (byte_width(dtype) < byte_width(DType::kI64)) {
+    dtype = is_float(dtype) ? DType::kF32 : DType::kI64;
+  }
+  const std::int64_t axis = node.get(attr::kAxis);
+  const Wires results = emitter.add_node(
+      "TopK", {emitter.cast(writer.fetch(x), dtype), writer.shapes().vector({x->dim(axis)})},
+      {{"axis", axis}, {"largest", node.get(attr::kDescending) ? 1 : 0}}, {dtype, DType::kI64});
+  writer.define(node.result(), results.back());
+}
+
 void write_softmax(Writer& writer, const Node& node) {
   write_along_axis(writer, node, "Softmax", {});
 }
@@ -134,6 +150,7 @@ void write_norm(Writer& writer, const Node& node) {
 
 constexpr auto kForms = std::to_array<Form>({
     {.op = &ops::kArgReduce, .write = write_arg_reduce},
+    {.op = &ops::kArgSort, .write = write_arg_sort},
     {.op = &ops::kLayerNorm, .rewrite = rewrite_norm, .write = write_norm},
     {.op = &ops::kReduce, .rewrite = rewrite_reduce, .write = write_reduce},
     {.op = &ops::kRmsNorm, .rewrite = rewrite_norm, .write = write_norm},
