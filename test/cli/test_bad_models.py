@@ -27,7 +27,7 @@ NO_MODELS = {
     "checkpoint": archive_of("model/data.pkl", "model/data/0"),
     "pickle": pickle.dumps({}, protocol=2),
     "AOTInductor": archive_of("model/data/aotinductor/model/model.so"),
-    ".pt2": archive_of("model/models/model.json"),
+    "damaged": archive_of("model/models/model.json"),
     ".npz": archive_of("x.npy"),
     "zip archive": archive_of("readme.txt"),
     "safetensors": (2).to_bytes(8, "little") + b'{"weight": {}}',

@@ -81,6 +81,9 @@ class Replacer {
     });
     replace_calls(program_->graph, weights);
     require_weights_unread(program_->graph, weights);
+    if (!has_weights_) {
+      require_no_hidden_call();
+    }
     require(calls_ > 0, "the model runs no op in such a module; its outermost modules are: {}",
             fmt::to_string(fmt::join(paths | std::views::transform(quote), ", ")));
   }
@@ -172,6 +175,16 @@ class Replacer {
     return !is_read;
   }
 
+  void note_removed(const SourceNode& node, const WeightNames& weights) {
+    if (std::ranges::any_of(node.results, record_of)) {
+      ops_.insert(node.op);
+    }
+    for_each_reference(node.arguments, [&](const Reference& reference) {
+      const auto found = weights.find(reference.name);
+      has_weights_ = has_weights_ || (found != weights.end() && is_own(*found->second));
+    });
+  }
+
   void replace_call(SourceGraph& graph, const std::string& call, const WeightNames& weights) {
     const Cut cut = find_cut(graph, call, weights);
     if (std::ranges::count(cut.inside, true) == 0) {
@@ -190,11 +203,15 @@ class Replacer {
       }
       caller.modules.push_back(module);
     }
-    graph.nodes[cut.last] = std::move(caller);
     std::vector<SourceNode> kept;
     for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
-      if (!cut.inside[index] || index == cut.last) {
+      if (cut.inside[index]) {
+        note_removed(graph.nodes[index], weights);
+      } else {
         kept.push_back(std::move(graph.nodes[index]));
+      }
+      if (index == cut.last) {
+        kept.push_back(caller);
       }
     }
     graph.nodes = std::move(kept);
@@ -246,10 +263,29 @@ class Replacer {
     }
   }
 
+  // PyTorch may not record which modules run in a branch or a loop. Without weights to give a call
+  // away, any of the module's ops there may be one.
+  void require_no_hidden_call() const {
+    const auto check = [&](const SourceNode& node) {
+      require(!node.modules.empty() || !ops_.contains(node.op),
+              "its boundary is ambiguous: {}, in a branch or a loop, may be a call of it",
+              quote(node.origin()));
+    };
+    for_each_node(program_->graph, [&](const SourceNode& node) {
+      if (!node.op.starts_with("higher_order.wrap_with_")) {
+        for_each_subgraph(node, {}, [&](const SourceGraph& subgraph, const WeightNames&) {
+          for_each_node(subgraph, check);
+        });
+      }
+    });
+  }
+
   Program* program_;
   std::string path_;
   std::shared_ptr<const Program> replacement_;
   int calls_ = 0;
+  NameSet ops_;  // Those of the calls that were taken out.
+  bool has_weights_ = false;
 };
 
 }  // namespace
