@@ -3,6 +3,7 @@
     ./dev bench [MODEL...] [--peers PEER...] [--variant VARIANT] [--threads N] [--rounds N]
     ./dev bench bert --peers onnxruntime --rounds 3     # one comparison, in seconds
     ./dev bench --precision int8                        # against ONNX Runtime's INT8
+    ./dev bench --zoo                                   # decoders, speech, detection, an LSTM
 
 All engines get the same ONNX file (PyTorch, the same weights), inputs and number of threads, and
 run in FP32 with the model's dynamic shapes left dynamic; OpenVINO gets fixed ones where it cannot

@@ -16,12 +16,25 @@ from tools.bench.report import Report, markdown
 from tools.models import cache
 from tools.models.catalog import MODELS, VARIANTS, Key
 from tools.models.variants import Size
+from tools.models.zoo import catalog as zoo
+
+_ALL_MODELS = MODELS | zoo.MODELS
+_ZOO_PEER = "onnxruntime"
 
 
 def _parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument(
-        "models", nargs="*", choices=MODELS, metavar="MODEL", help="%(choices)s; default all"
+        "models",
+        nargs="*",
+        choices=_ALL_MODELS,
+        metavar="MODEL",
+        help="%(choices)s; default all but the zoo's",
+    )
+    parser.add_argument(
+        "--zoo",
+        action="store_true",
+        help=f"time the zoo's models, those from gpt2 on, against {_ZOO_PEER} alone",
     )
     parser.add_argument(
         "--peers",
@@ -50,9 +63,13 @@ def _parse_options() -> argparse.Namespace:
     add_shared_options(parser)
     options = parser.parse_args()
     capable = [name for name, peer in PEERS.items() if options.precision in peer.precisions]
+    options.models += zoo.MODELS if options.zoo else []
+    subject = options.precision
+    if zoo.MODELS.keys() & options.models:
+        subject, capable = "the zoo", [_ZOO_PEER]
     options.peers = options.peers or capable
     if not set(options.peers) <= set(capable):
-        parser.error(f"{options.precision} is timed only against {', '.join(capable)}")
+        parser.error(f"{subject} is timed only against {', '.join(capable)}")
     if options.json and not options.json.parent.is_dir():
         parser.error(f"{options.json.parent} is not a folder")
     if not _selected_keys(options):
@@ -61,7 +78,7 @@ def _parse_options() -> argparse.Namespace:
 
 
 def _selected_keys(options: argparse.Namespace) -> list[Key]:
-    models = [MODELS[name] for name in options.models or MODELS]
+    models = [_ALL_MODELS[name] for name in dict.fromkeys(options.models or MODELS)]
     if options.precision is Precision.INT8 and not options.models:
         models = [model for model in models if not model.convolutional]
     if not options.variant:
@@ -73,7 +90,7 @@ def _selected_keys(options: argparse.Namespace) -> list[Key]:
 def _fetch(key: Key) -> cache.Export:
     """Exports in another process, whose memory and threads are gone before the timing starts."""
     with fresh_process() as worker:
-        return worker.submit(cache.fetch, key).result()
+        return worker.submit(zoo.fetch if key.model in zoo.MODELS else cache.fetch, key).result()
 
 
 def main() -> int:

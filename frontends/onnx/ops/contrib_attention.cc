@@ -213,7 +213,8 @@ Value* token_positions(Call& call, const Dim& length) {
   if (given->rank() == 2) {
     return given;
   }
-  return given.lift(as_scalar(builder, given)) + positions(builder, length, 1, 2);
+  return given.lift(as_scalar(builder, given)) +
+         unsqueeze(builder, ops::iota(builder, length), {0});
 }
 
 // Without num_heads, a head is as large as the tables say.
