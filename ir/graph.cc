@@ -15,6 +15,12 @@ bool has_used_result(const Node& node) {
   return std::ranges::any_of(node.results(), [](const Value* it) { return !it->uses().empty(); });
 }
 
+bool asserts(const Node& node) {
+  return node.is(ops::kAssert) || std::ranges::any_of(node.regions(), [](const auto& region) {
+           return std::ranges::any_of(*region, asserts);
+         });
+}
+
 }  // namespace
 
 Value::Value(TensorType type, Graph* graph, Node* producer, std::size_t index)
@@ -92,7 +98,7 @@ Value* Node::result() const {
 }
 
 bool Node::is_unused() const {
-  return !is_any({&ops::kYield, &ops::kBind, &ops::kAssert}) && !has_used_result(*this);
+  return !is_any({&ops::kYield, &ops::kBind}) && !has_used_result(*this) && !asserts(*this);
 }
 
 const Attribute& Node::attribute(const AttributeInfo& key) const {

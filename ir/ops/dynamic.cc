@@ -11,6 +11,7 @@
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/layout.h"
+#include "ir/verifier.h"
 
 namespace mxc::ops {
 namespace {
@@ -43,6 +44,21 @@ Tensors evaluate_assert(const Evaluation& run) {
     fail_assertion();
   }
   return {};
+}
+
+// The region of a `bind` always runs, so what it asks of older symbols belongs to the graph around
+// it. There it is checked before any work is done, and narrows the ranges of the inputs.
+void hoist_guards(Graph& region, const Shape& symbols) {
+  const std::vector<Guard> guards(region.guards().begin(), region.guards().end());
+  region.drop_guards_from(0);
+  for (const Guard& guard : guards) {
+    SymbolRanges mentioned;
+    guard.condition.left.collect_symbols(mentioned);
+    guard.condition.right.collect_symbols(mentioned);
+    const bool stays = std::ranges::any_of(
+        symbols, [&](const Dim& it) { return mentioned.contains(it.symbol()->name); });
+    (stays ? region : *region.parent()).assume(guard);
+  }
 }
 
 constexpr std::array kBindAttributes{required(attr::kSymbols)};
@@ -85,6 +101,8 @@ SizeBinder::~SizeBinder() {
 
 Shape SizeBinder::bind(Value* sizes, const std::vector<Symbol>& symbols) {
   Builder& builder = *builder_;
+  require(std::ssize(open_) < kMaxRegionDepth,
+          "more than {} computed sizes, one after another, are not supported", kMaxRegionDepth);
   Value* vector = reshape(builder, cast(builder, sizes, DType::kI64), {std::ssize(symbols)});
   const Open& open = open_.emplace_back(builder, vector, Shape(symbols.begin(), symbols.end()),
                                         std::make_unique<Graph>(&builder.graph()));
@@ -98,6 +116,7 @@ Values SizeBinder::finish(Values results) {
   for (; !open_.empty(); open_.pop_back()) {
     Open& open = open_.back();
     yield(*builder_, std::move(results));
+    hoist_guards(*open.region, open.symbols);
     *builder_ = open.outer;
     Regions regions;
     regions.push_back(std::move(open.region));

@@ -1,4 +1,5 @@
-// Sizes and conditions that depend on the contents of tensors. Neither op is ever dead.
+// Sizes and conditions that depend on the contents of tensors. Neither op is ever dead, nor is
+// a node with an `assert` in its regions.
 #pragma once
 
 #include <cstdint>

@@ -3,6 +3,7 @@
 #include "ir/clone.h"
 #include "ir/folding.h"
 #include "ir/ops/control.h"
+#include "ir/ops/dynamic.h"
 #include "passes/rewrite/driver.h"
 #include "passes/simplify/rules.h"
 
@@ -15,6 +16,11 @@ std::int64_t inline_decided_branches(Graph& graph) {
     next = node.next();
     for (const std::unique_ptr<Graph>& region : node.regions()) {
       inlined += inline_decided_branches(*region);
+    }
+    if (node.is(ops::kAssert) && splat_of(node.operand(0)) == 1) {
+      graph.erase(node);
+      ++inlined;
+      continue;
     }
     const std::optional<double> condition =
         node.is(ops::kIf) ? splat_of(node.operand(0)) : std::nullopt;
