@@ -65,6 +65,7 @@ set(device_sources
   movement/copy.cu
   movement/indexed.cu
   reduction/arg_reduce.cu
+  reduction/arg_sort.cu
   reduction/norm.cu
   reduction/reduce.cu
   reduction/scan.cu

@@ -17,6 +17,7 @@
 #include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
 #include "ir/ops/scatter.h"
+#include "ir/ops/sort.h"
 #include "ir/ops/source.h"
 #include "kernels/cuda/adapt/activations.h"
 #include "kernels/cuda/adapt/expansions.h"
@@ -45,6 +46,7 @@ const std::initializer_list<Entry> kFactories{
     {&kSumLayerNorm, &kNormKernel},
     {&kSumRmsNorm, &kNormKernel},
     {&ops::kArgReduce, &kArgReduceKernel},
+    {&ops::kArgSort, &kArgSortKernel},
     {&ops::kAttention, &kAttentionKernel},
     {&ops::kConcat, &kConcatKernel},
     {&ops::kConv, &kConvolutionKernel},

@@ -79,6 +79,20 @@ struct ArgReduceArguments {
 };
 void enqueue(const ArgReduceArguments& arguments, Queue& queue);
 
+struct ArgSortArguments {
+  static constexpr std::string_view kName = "arg_sort";
+  // Lines that are longer than the first run need scratch: two entries for each element.
+  static constexpr int kFirstRun = 32;
+  static constexpr int kEntryBytes = 16;
+
+  TypedInput x;
+  std::int64_t* result = nullptr;
+  std::byte* scratch = nullptr;
+  AxisLines lines;
+  bool descending = false;
+};
+void enqueue(const ArgSortArguments& arguments, Queue& queue);
+
 struct ScanArguments {
   static constexpr std::string_view kName = "scan";
 

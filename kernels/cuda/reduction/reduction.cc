@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/ops/reduction.h"
+#include "ir/ops/sort.h"
 #include "ir/support/integers.h"
 #include "kernels/cuda/reduction/arguments.h"
 #include "kernels/cuda/reduction/sizes.h"
@@ -56,6 +57,24 @@ ScanArguments scan_arguments(const Node& node, const Launch& launch, const AxisL
           .result = output_of(node, launch),
           .lines = lines,
           .kind = node.get(attr::kReduction)};
+}
+
+PreparedKernel prepare_arg_sort(const Node& node, const Signature& signature) {
+  const AxisLines lines = lines_of(node, signature);
+  const std::int64_t entries =
+      lines.length > ArgSortArguments::kFirstRun ? 2 * signature.result().size() : 0;
+  return {.scratch_bytes = checked_multiply(entries, ArgSortArguments::kEntryBytes),
+          .launch = [&node, lines](const Launch& launch) {
+            stream_of(launch).launch(ArgSortArguments{.x = input_of(node, launch),
+                                                      .result = launch.result<std::int64_t>(),
+                                                      .scratch = launch.scratch,
+                                                      .lines = lines,
+                                                      .descending = node.get(attr::kDescending)});
+          }};
+}
+
+Kernel make_arg_sort(const Node& node, const KernelContext& /*context*/) {
+  return {.name = "merges", .prepare = std::bind_front(prepare_arg_sort, std::cref(node))};
 }
 
 // Totals are signed, which only sums and products do not notice.
@@ -174,6 +193,7 @@ const KernelFactory kSoftmaxKernel{.refusal = refuse_unless_float,
 const KernelFactory kReduceKernel{.refusal = refuse_reduce, .make = make_reduce};
 const KernelFactory kArgReduceKernel{.refusal = refuse_unsigned_totals,
                                      .make = make_line_kernel<arg_reduce_arguments>};
+const KernelFactory kArgSortKernel{.refusal = never_refuse, .make = make_arg_sort};
 const KernelFactory kScanKernel{.refusal = refuse_unsigned_totals,
                                 .make = make_line_kernel<scan_arguments>};
 

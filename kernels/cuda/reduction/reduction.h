@@ -8,6 +8,7 @@ namespace mxc::cuda {
 extern const KernelFactory kSoftmaxKernel;
 extern const KernelFactory kReduceKernel;
 extern const KernelFactory kArgReduceKernel;
+extern const KernelFactory kArgSortKernel;
 extern const KernelFactory kScanKernel;
 
 }  // namespace mxc::cuda
