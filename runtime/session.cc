@@ -86,14 +86,17 @@ class Session::State {
         stream_->copy(workspace_.arena_address(plan_->inputs[i]), inputs[i].data(),
                       inputs[i].byte_size());
       }
-      for (std::size_t step = 0; step < plan_->steps.size();) {
-        step =
-            std::visit([&](const auto& kind) { return run_step(kind, step); }, plan_->steps[step]);
-      }
+      run_steps(0, plan_->steps.size());
       read_outputs(outputs);
     } catch (...) {
       stream_->synchronize();
       throw;
+    }
+  }
+
+  void run_steps(std::size_t step, std::size_t end) {
+    while (step < end) {
+      step = std::visit([&](const auto& kind) { return run_step(kind, step); }, plan_->steps[step]);
     }
   }
 
@@ -131,7 +134,20 @@ class Session::State {
     return jump.unless && read_bool(*jump.unless, index) ? index + 1 : jump.target;
   }
 
-  std::size_t run_step(const Loop& /*loop*/, std::size_t index) { return iterate(index, 0); }
+  // A batch around the batches of all iterations lets the stream gather its threads once.
+  std::size_t run_step(const Loop& loop, std::size_t index) {
+    const auto fits_a_batch = [](const Step& step) {
+      const auto* call = std::get_if<Call>(&step);
+      return call != nullptr ? call->kernel.batchable : !std::holds_alternative<Bind>(step);
+    };
+    if (!std::ranges::all_of(std::span(plan_->steps).subspan(index, loop.end - index),
+                             fits_a_batch)) {
+      return iterate(index, 0);
+    }
+    const auto work = [&] { run_steps(iterate(index, 0), loop.end); };
+    stream_->batch(std::cref(work), nullptr);
+    return loop.end;
+  }
 
   std::size_t run_step(const Next& next, std::size_t /*index*/) {
     return iterate(next.loop, iterations_[next.loop] + 1);

@@ -22,7 +22,7 @@ Formula product(Builder& builder, Value* x, Value* weight, Value* bias = nullptr
 }
 
 Value* reversed(Builder& builder, Value* x) {
-  return ops::slice(builder, x, 0, max(x->dim(0) - 1, 0), x->dim(0), -1);
+  return ops::slice(builder, x, 0, x->dim(0) - 1, x->dim(0), -1);
 }
 
 // A GRU that resets after its product needs that product with its own bias.

@@ -7,6 +7,7 @@
 #include "ir/interpreter.h"
 #include "ir/ops/convolution.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/layout.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/source.h"
 #include "passes/simplify/rules.h"
@@ -23,6 +24,18 @@ bool is_product(const Node& node) {
   return node.is_any({&ops::kMatmul, &ops::kLinear, &ops::kConvolve, &ops::kConv});
 }
 
+// Whether only slices use the constant, which together are no larger. They take its place.
+bool is_only_cut_up(const Value* constant) {
+  std::int64_t left = constant_of(constant)->size();
+  return std::ranges::all_of(constant->uses(), [&](const Use& use) {
+    if (!use.user->is(ops::kSlice) || !is_static(*use.user)) {
+      return false;
+    }
+    left -= element_count(use.user->result()->shape()).value();
+    return left >= 0;
+  });
+}
+
 // The result takes the place of the operands that only this node uses. A product saves so much
 // time that it may be as large as all of its operands, even if they stay.
 bool is_worth_folding(const Node& node) {
@@ -30,7 +43,8 @@ bool is_worth_folding(const Node& node) {
   for (const Value* operand : inputs_of(node)) {
     const bool dies =
         std::ranges::all_of(operand->uses(), [&](const Use& use) { return use.user == &node; });
-    allowance += dies || is_product(node) ? constant_of(operand)->byte_size() : 0;
+    allowance +=
+        dies || is_product(node) || is_only_cut_up(operand) ? constant_of(operand)->byte_size() : 0;
   }
   const Value* result = node.result();
   return element_count(result->shape()).value() * byte_width(result->dtype()) <= allowance;

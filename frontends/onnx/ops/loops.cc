@@ -220,7 +220,7 @@ Integers per_scan(Call& call, std::string_view name, std::size_t count) {
 // Along the first axis.
 Value* in_direction(Builder& builder, Value* x, std::int64_t direction) {
   require(direction == 0 || direction == 1, "a direction must be 0 or 1, not {}", direction);
-  return direction == 0 ? x : ops::slice(builder, x, 0, max(x->dim(0) - 1, 0), x->dim(0), -1);
+  return direction == 0 ? x : ops::slice(builder, x, 0, x->dim(0) - 1, x->dim(0), -1);
 }
 
 Value* move_axis(Builder& builder, Value* x, std::int64_t from, std::int64_t to) {

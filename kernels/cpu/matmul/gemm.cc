@@ -49,7 +49,10 @@ Epilogue slice_epilogue(const Product& product, Range depth) {
 void multiply_slice(const Simd& simd, const Product& product, Range depth,
                     std::span<const float> upcoming) {
   const Epilogue epilogue = slice_epilogue(product, depth);
-  for_each_block({.end = product.columns}, simd.panel_width, [&](Range columns) {
+  const bool is_one_row =
+      product.rows == 1 && depth.size() == product.depth && !has_integer_sums(product.arithmetic);
+  const std::int64_t step = std::max(simd.panel_width, is_one_row ? product.columns : 0);
+  for_each_block({.end = product.columns}, step, [&](Range columns) {
     const bool last = columns.end == product.columns;
     simd.multiplier(product.arithmetic)(
         {.a = product.a.from(0, depth.begin),

@@ -200,8 +200,37 @@ inline void multiply_staged(TileFunction function, std::int64_t tile_rows, std::
   }
 }
 
+// One row gives a panel too few independent sums, so it meets several panels at a time. Each sum
+// keeps its order. Returns how many columns are done.
 template <typename Products>
-void multiply_panel(const PanelProduct& product) {
+HWY_FLATTEN std::int64_t multiply_row(const PanelProduct& product) {
+  constexpr int kPanels = 4;
+  constexpr std::int64_t kWidth = kPanels * kPanelWidth;
+  HWY_ALIGN std::array<float, kWidth> staged;
+  std::int64_t column = 0;
+  for (; column + kWidth <= product.columns; column += kWidth) {
+    const float* panels = product.panel + (column * product.depth);
+    Sums<kPanels, kTileVectors> sums;
+    for_each_sum<kPanels, kTileVectors>(
+        sums, [](Vector& sum, int /*panel*/, std::int64_t /*at*/) HWY_ATTR { sum = splat(0); });
+    for (std::int64_t step = 0; step < product.depth; ++step) {
+      const Vector element = splat(product.a.data[step]);
+      for_each_sum<kPanels, kTileVectors>(
+          sums, [&](Vector& sum, int panel, std::int64_t at) HWY_ATTR {
+            Products::add(
+                sum, element,
+                hn::Load(kFloats, panels + (((panel * product.depth) + step) * kPanelWidth) + at));
+          });
+    }
+    store_tile<kPanels, kTileVectors>(sums, {.data = staged.data(), .stride = kPanelWidth}, {});
+    finish({.data = staged.data(), .stride = kWidth}, product.c.from(0, column), 1, kWidth,
+           product.epilogue.from(0, column));
+  }
+  return column;
+}
+
+template <typename Products>
+void multiply_one_panel(const PanelProduct& product) {
   const auto vectors = static_cast<int>(ceil_div(product.columns, kLanes));
   const std::int64_t tiles = ceil_div(product.rows, tile_rows_for(vectors));
   const std::int64_t rounds = std::max<std::int64_t>(tiles * (product.depth / kUnroll), 1);
@@ -236,6 +265,25 @@ void multiply_panel(const PanelProduct& product) {
     run(0, height + 1, taller);
   }
   run(taller * (height + 1), height, tiles - taller);
+}
+
+// A product of one row, whose sums are floats, may have many panels that follow each other.
+template <typename Products>
+void multiply_panel(const PanelProduct& product) {
+  if (product.columns <= kPanelWidth) {
+    multiply_one_panel<Products>(product);
+  } else if constexpr (!has_integer_sums(Products::kArithmetic)) {
+    for (std::int64_t column = multiply_row<Products>(product); column < product.columns;
+         column += kPanelWidth) {
+      multiply_one_panel<Products>({.a = product.a,
+                                    .panel = product.panel + (column * product.depth),
+                                    .c = product.c.from(0, column),
+                                    .rows = 1,
+                                    .depth = product.depth,
+                                    .columns = std::min(kPanelWidth, product.columns - column),
+                                    .epilogue = product.epilogue.from(0, column)});
+    }
+  }
 }
 
 }  // namespace mxc::cpu::HWY_NAMESPACE

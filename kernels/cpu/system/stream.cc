@@ -30,10 +30,11 @@ void wait_until(const Ready& ready) {
 
 }  // namespace
 
-// A model that is too small to share its work leaves the pool asleep.
+// A model that is too small to share its work leaves the pool asleep. A batch inside another
+// has that one's threads.
 void CpuStream::batch(const std::function<void()>& work,
                       std::unique_ptr<Recording>* /*recording*/) {
-  if (std::exchange(wants_help_, false)) {
+  if (!convened_ && std::exchange(wants_help_, false)) {
     convene(work);
   } else {
     work();
