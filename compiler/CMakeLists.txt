@@ -9,6 +9,7 @@ mxc_library(mxc_compiler
     engine.cc
     optimization.cc
     source.cc
+    specialization.cc
     target.cc
     version.cc
     check/check_batch.cc
@@ -49,7 +50,7 @@ mxc_library(mxc_compiler
     report/table.cc
     report/text.cc
   PUBLIC mxc_file mxc_ir mxc_runtime
-  PRIVATE mxc_cpu mxc_cuda mxc_onnx mxc_onnx_writer mxc_passes libzip::zip
+  PRIVATE mxc_cpu mxc_cuda mxc_onnx mxc_onnx_writer mxc_passes mxc_torch libzip::zip
     nlohmann_json::nlohmann_json OpenSSL::Crypto)
 set_source_files_properties(version.cc
   PROPERTIES COMPILE_DEFINITIONS MXC_VERSION="${PROJECT_VERSION}")

@@ -1,5 +1,7 @@
 #include "compiler/contract.h"
 
+#include "ir/ops/dynamic.h"
+
 namespace mxc {
 namespace {
 
@@ -10,6 +12,20 @@ std::vector<NamedType> named_types(const std::vector<std::string>& names, const 
     types.push_back({.name = names[i], .type = values[i]->type()});
   }
   return types;
+}
+
+void list_assertions(const Graph& graph, std::vector<std::string>& assertions) {
+  for (const Node& node : graph) {
+    if (node.is(ops::kAssert)) {
+      assertions.push_back(node.origin().empty() ? "unnamed" : node.origin().names().front());
+    }
+    for (const std::unique_ptr<Graph>& region : node.regions()) {
+      for (const Guard& guard : region->guards()) {
+        assertions.push_back(fmt::format("{} ({})", guard.reason, guard.condition));
+      }
+      list_assertions(*region, assertions);
+    }
+  }
 }
 
 }  // namespace
@@ -24,6 +40,7 @@ Contract contract_of(const Module& module) {
   for (const Value* input : module.graph->arguments()) {
     contract.roles.push_back(role_of(*input));
   }
+  list_assertions(*module.graph, contract.assertions);
   return contract;
 }
 

@@ -17,6 +17,8 @@ struct Contract {
   std::vector<std::string> frozen_inputs;
   SymbolRanges symbols;
   std::vector<Guard> guards;  // The outermost ones, which every run checks.
+  // What is checked on the way, where a run gets that far: assertions, and the guards of regions.
+  std::vector<std::string> assertions;
 };
 
 Contract contract_of(const Module& module);

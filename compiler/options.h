@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -62,6 +63,8 @@ struct CompileOptions {
   SymbolRanges dims;      // Narrower ranges for named dimensions.
   // Inputs with a default value that stay inputs; the others are compiled in.
   std::vector<std::string> kept_inputs;
+  // Archives to put in place of a .pt2's submodules, by the modules' paths.
+  std::map<std::string, std::filesystem::path> replacements;
   LoweringOptions lowering;
 };
 

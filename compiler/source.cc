@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
 #include <ranges>
 #include <utility>
 
 #include "compiler/data/names.h"
 #include "compiler/precision/conversion.h"
+#include "compiler/specialization.h"
 #include "frontends/onnx/import.h"
+#include "frontends/torch/import.h"
 #include "ir/contract.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/source.h"
@@ -27,6 +30,9 @@ constexpr std::array kQuantizationOps = {&ops::kQuantize, &ops::kQuantizeDynamic
 ModelFormat recognize_format(std::string_view contents) {
   if (looks_like_model_file(contents)) {
     return ModelFormat::kCompiled;
+  }
+  if (looks_like_torch_archive(contents)) {
+    return ModelFormat::kTorch;
   }
   return looks_like_ir_text(contents) ? ModelFormat::kIrText : ModelFormat::kOnnx;
 }
@@ -47,15 +53,33 @@ Module narrow_dims(const Module& module, const SymbolRanges& dims) {
   return with_context([] { return "--dim"; }, [&] { return clone(module, substitution); });
 }
 
-// The ONNX front end applies the options as it reads; the other formats hold a finished graph.
+// The front ends apply the dimensions as they read; the other formats hold a finished graph.
 void apply_options(Source& source, const CompileOptions& options) {
   for (const std::string& name : options.kept_inputs) {
     require(contains(source.module.input_names, name),
             "--keep-input {}: only an ONNX model still has inputs with default values",
             quote(name));
   }
-  if (!options.dims.empty()) {
+  if (!options.dims.empty() && source.format != ModelFormat::kTorch) {
     source.module = narrow_dims(source.module, options.dims);
+  }
+}
+
+void read_onnx(Source& source, const std::shared_ptr<const MappedFile>& file,
+               const CompileOptions& options) {
+  try {
+    source.module =
+        import_onnx(file->path(),
+                    {.dims = options.dims,
+                     .kept_inputs = options.kept_inputs,
+                     .on_data_file = [&](const fs::path& data) { source.files.push_back(data); }});
+  } catch (const NeedsInputValues& need) {
+    const std::string inputs = quote_all(need.inputs());
+    source.module = clone(need.outline());
+    source.outline = {
+        .inputs = inputs,
+        .reason = fmt::format("{}, so the graph depends on the values of {}", need.what(), inputs),
+        .onnx = file};
   }
 }
 
@@ -63,21 +87,31 @@ Source read_source(const fs::path& path, const CompileOptions& options) {
   const auto file_name = [&] { return quote(path.string()); };
   const std::shared_ptr<const MappedFile> file = MappedFile::open(path);
   Source source{.format = recognize_format(file->text()), .files = {path}};
+  require(options.replacements.empty() || source.format == ModelFormat::kTorch,
+          "--replace is for a .pt2, which is the only format that knows its modules");
   switch (source.format) {
     case ModelFormat::kOnnx:
-      source.module = import_onnx(
-          path, {.dims = options.dims,
-                 .kept_inputs = options.kept_inputs,
-                 .on_data_file = [&](const fs::path& data) { source.files.push_back(data); }});
+      read_onnx(source, file, options);
       return source;
+    case ModelFormat::kTorch: {
+      TorchModel model =
+          import_torch(path, {.dims = options.dims, .replacements = options.replacements});
+      source.module = std::move(model.module);
+      source.source_ops = std::move(model.source_ops);
+      std::ranges::copy(std::views::values(options.replacements), std::back_inserter(source.files));
+      break;
+    }
     case ModelFormat::kIrText:
       source.module = parse(file->text(), {.file_name = path.string()});
       break;
     case ModelFormat::kCompiled: {
-      ModelFile compiled = read_model_file(file);
+      ModelFile compiled = read_model_file(file, Outlines::kAccept);
       source.module = std::move(compiled.module);
       source.manifest = std::move(compiled.manifest);
       source.target = with_context(file_name, [&] { return target_in(source.manifest); });
+      if (source.manifest.contains(kOutlineKey)) {
+        with_context(file_name, [&] { unpack_outline(source, file); });
+      }
       break;
     }
   }
@@ -97,7 +131,7 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 }  // namespace
 
 std::string_view format_as(ModelFormat format) {
-  constexpr auto kExtensions = std::to_array<std::string_view>({"onnx", "mxir", "mxc"});
+  constexpr auto kExtensions = std::to_array<std::string_view>({"onnx", "mxir", "mxc", "pt2"});
   return kExtensions.at(static_cast<std::size_t>(format));
 }
 

@@ -3,10 +3,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "compiler/census.h"
 #include "compiler/observer.h"
 #include "compiler/options.h"
 #include "compiler/target.h"
@@ -15,10 +18,17 @@
 
 namespace mxc {
 
-enum class ModelFormat : std::uint8_t { kOnnx, kIrText, kCompiled };
+enum class ModelFormat : std::uint8_t { kOnnx, kIrText, kCompiled, kTorch };
 
 // The format's usual extension, without the dot.
 std::string_view format_as(ModelFormat format);
+
+// Why a source's module is only an outline; see compiler/specialization.h.
+struct Outline {
+  std::string inputs;  // The quoted names of those whose values the graph depends on.
+  std::string reason;  // A message that says so.
+  std::shared_ptr<const MappedFile> onnx;
+};
 
 struct Source {
   ModelFormat format = ModelFormat::kOnnx;
@@ -26,6 +36,8 @@ struct Source {
   Manifest manifest;                         // Of an .mxc.
   Target target;                             // As the options ask, or else as the manifest says.
   std::vector<std::filesystem::path> files;  // The model's own, then its data files.
+  Histogram source_ops;                      // Of a .pt2, by PyTorch's names.
+  std::optional<Outline> outline;
 };
 
 // Raises an Error if the file is no model, or if the options ask for what cannot be done with it.

@@ -16,10 +16,13 @@ constexpr SizePreference kUsualSizes{.leading = 2, .other = 19, .distinct = true
 constexpr SizePreference kSmallSizes{.leading = 2, .other = 3, .distinct = true};
 // For guards inside branches, and windows that leave nothing of a small input.
 constexpr SizePreference kLargeSizes{.leading = 1, .other = 64};
+// For a decoder, whose mask covers its past and its new tokens.
+constexpr SizePreference kLongMasks{.leading = 2, .other = 3, .distinct = true, .mask_only = 19};
 constexpr auto kRecipes = std::to_array<InputRecipe>({
     {.sizes = kUsualSizes},
     {.sizes = kUsualSizes, .spread = Spread::kPositive},
     {.sizes = kSmallSizes},
+    {.sizes = kLongMasks},
     {.sizes = kSmallSizes, .spread = Spread::kMinimal},
     {.sizes = kLargeSizes},
     {.sizes = {}, .spread = Spread::kPositive},

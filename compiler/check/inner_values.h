@@ -10,9 +10,11 @@ namespace mxc {
 
 // The floats of the outermost graph, in order, but for weights and what is made of weights alone.
 Values activations_of(const Module& module);
+// The same with those under a `bind`. Like the others, each run computes them once.
+Values unconditional_activations_of(const Module& module);
 
 // A copy that has, after its own outputs, those that `expose` makes from each of `values`. These
-// are of the outermost graph. The default exposes the value itself.
+// are unconditional activations. The default exposes the value itself.
 Module with_outputs(
     const Module& module, const Values& values,
     const std::function<Values(Builder&, Value*)>& expose = [](Builder&, Value* value) {

@@ -9,6 +9,7 @@
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/loops.h"
 
 namespace mxc {
 namespace {
@@ -70,10 +71,11 @@ std::optional<Trace> follow(const Use& use, const Trace& trace) {
   }
   if (user.is(ops::kYield)) {
     const Node* owner = user.graph().owner();
-    if (owner == nullptr) {
+    const std::size_t skipped = owner != nullptr && owner->is(ops::kWhile) ? 1 : 0;
+    if (owner == nullptr || use.operand < skipped) {
       return std::nullopt;
     }
-    return Trace{.value = owner->results()[use.operand], .shift = trace.shift};
+    return Trace{.value = owner->results()[use.operand - skipped], .shift = trace.shift};
   }
   const bool keeps_elements = user.op().traits.moves_data || user.is(ops::kCast) ||
                               user.is(ops::kMin) || user.is(ops::kMax) ||
@@ -91,6 +93,20 @@ std::optional<Trace> follow(const Use& use, const Trace& trace) {
   return std::nullopt;
 }
 
+// A length that the model computes is not known from its inputs. It is taken to be small.
+Dim foreseen(const Dim& length, const Graph& model) {
+  SymbolRanges computed;
+  length.collect_symbols(computed);
+  for (const Value* input : model.arguments()) {
+    for (const Dim& dim : input->shape()) {
+      if (const Symbol* symbol = dim.symbol()) {
+        computed.erase(symbol->name);
+      }
+    }
+  }
+  return computed.empty() ? length : 1;
+}
+
 }  // namespace
 
 InputRole role_of(const Value& input) {
@@ -104,7 +120,7 @@ InputRole role_of(const Value& input) {
       if (is_index(use)) {
         if (trace.shift) {
           const Dim& length = use.user->operand(0)->dim(use.user->get(attr::kAxis));
-          const Dim limit = length - *trace.shift;
+          const Dim limit = foreseen(length, input.graph()) - *trace.shift;
           role.index_limit = min(role.index_limit.value_or(limit), limit);
         }
         continue;

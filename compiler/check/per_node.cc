@@ -12,6 +12,7 @@
 #include "compiler/check/error_meter.h"
 #include "compiler/check/inner_values.h"
 #include "ir/interpreter.h"
+#include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/layout.h"
 
@@ -44,9 +45,17 @@ Values values_to_compare(const Module& module) {
   Values values = activations_of(module);
   std::set<std::vector<std::string>> seen;
   std::ranges::reverse(values);
+  const SymbolRanges input_symbols = module.symbols();
+  const auto has_computed_size = [&](const Value* value) {
+    SymbolRanges symbols = input_symbols;
+    for (const Dim& dim : value->shape()) {
+      dim.collect_symbols(symbols);
+    }
+    return symbols.size() > input_symbols.size();
+  };
   std::erase_if(values, [&](const Value* value) {
     const std::span<const std::string> names = names_of(value);
-    return names.empty() || only_rearranges(*value->producer()) ||
+    return names.empty() || has_computed_size(value) || only_rearranges(*value->producer()) ||
            !seen.emplace(names.begin(), names.end()).second;
   });
   std::ranges::reverse(values);
@@ -215,6 +224,11 @@ NodeComparison compare_nodes(const Module& reference, const Module& compiled,
   std::erase_if(counterparts, [&](const auto& entry) { return !errors.contains(entry.first); });
   measure_own_errors(compiled, counterparts, batch.inputs, options.engine, errors);
   comparison.nodes = trace(*compiled.graph, errors);
+  for (const Node& node : *compiled.graph) {
+    if (!node.regions().empty() && !node.is(ops::kFused)) {
+      observer.warn(fmt::format("the nodes inside {} are not compared one by one", describe(node)));
+    }
+  }
   if (comparison.nodes.empty()) {
     observer.warn("no node could be compared: none has both a name and a float result");
   }

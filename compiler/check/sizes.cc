@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "compiler/check/input_role.h"
+
 namespace mxc {
 namespace {
 
@@ -62,14 +64,21 @@ void order_for_search(std::vector<Variable>& variables, std::span<const Guard> g
 
 std::vector<Variable> make_variables(const Module& module, const SizePreference& preference) {
   SymbolRanges inner;
+  SymbolRanges outside_masks;
   for (const Value* input : module.graph->arguments()) {
     for (const Dim& dim : input->shape() | std::views::drop(1)) {
       dim.collect_symbols(inner);
+      if (preference.mask_only && !role_of(*input).is_mask) {
+        dim.collect_symbols(outside_masks);
+      }
     }
   }
   std::vector<Variable> variables;
   for (const auto& [name, range] : module.symbols()) {
-    const std::int64_t preferred = inner.contains(name) ? preference.other : preference.leading;
+    const std::int64_t other = outside_masks.contains(name)
+                                   ? preference.other
+                                   : preference.mask_only.value_or(preference.other);
+    const std::int64_t preferred = inner.contains(name) ? other : preference.leading;
     variables.push_back({.name = name, .candidates = candidates_near(preferred, range)});
   }
   return variables;

@@ -13,6 +13,8 @@ struct SizePreference {
   std::int64_t other = 1;
   // Equal sizes hide a swapped axis, so a check wants each symbol to have its own.
   bool distinct = false;
+  // If set, takes the place of `other` for a symbol that only masks have.
+  std::optional<std::int64_t> mask_only;
 };
 
 // Values within the symbols' ranges that satisfy the outermost guards: for each symbol, the first

@@ -13,6 +13,7 @@
 #include "compiler/data/feed.h"
 #include "compiler/engine.h"
 #include "compiler/optimization.h"
+#include "compiler/specialization.h"
 #include "compiler/stopwatch.h"
 #include "runtime/session.h"
 
@@ -143,7 +144,8 @@ Tensors run_first(Session& session, const BenchJob& job, const Observer& observe
 
 // The source is gone before the weights are packed.
 std::pair<Module, EngineOptions> load_module(const BenchJob& job, const Observer& observer) {
-  const Source source = load_source(job.model, job.options, observer);
+  const Source source =
+      specialize_if_needed(load_source(job.model, job.options, observer), job.inputs, observer);
   const EngineOptions engine = open_target(source.target, {.threads = job.threads}, observer);
   return {runnable_module(source, job.options, engine, observer), engine};
 }

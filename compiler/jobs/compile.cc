@@ -2,11 +2,13 @@
 
 #include <utility>
 
+#include "compiler/data/feed.h"
 #include "compiler/engine.h"
 #include "compiler/precision/work.h"
 #include "compiler/release/assets.h"
 #include "compiler/release/read_back.h"
 #include "compiler/report/report.h"
+#include "compiler/specialization.h"
 #include "compiler/stopwatch.h"
 #include "compiler/version.h"
 
@@ -65,7 +67,34 @@ class Compilation {
     return files;
   }
 
+  // The file gets the outline. What is optimised and checked is the graph for the given inputs.
+  void set_outline_aside() {
+    const Outline& outline = source_.outline.value();
+    constexpr std::string_view kRemedy = "make those inputs initializers of the model";
+    require(output_format(report_.output) == ModelFormat::kCompiled,
+            "{}; only an .mxc can hold such a model, so compile to that, or {}", outline.reason,
+            kRemedy);
+    require(!lowers_, "{}; to store it in a lower precision, {}", outline.reason, kRemedy);
+    require(source_.files.size() == 1,
+            "{}; an .mxc cannot carry its external data, so run the ONNX file itself, or {}",
+            outline.reason, kRemedy);
+    report_.specialized_for = outline.inputs;
+    report_.before = {};
+    outline_ = std::move(source_);
+    if (job_->check.inputs.empty()) {
+      source_ = {.target = outline_->target, .files = outline_->files};
+      return;
+    }
+    source_ =
+        specialize(*outline_, read_inputs(outline_->module, job_->check.inputs, {}), *observer_);
+    report_.precision = precision_of(source_.module);
+    report_.before = take_census(source_.module);
+  }
+
   void prepare() {
+    if (source_.outline) {
+      set_outline_aside();
+    }
     if (lowers_) {
       calibration_ = prepare_conversion(source_.module, job_->options.lowering, *observer_);
     }
@@ -94,6 +123,15 @@ class Compilation {
 
   // The passes are checked in the source's precision, where no rounding can hide a wrong rewrite.
   void optimize() {
+    if (outline_ && job_->check.inputs.empty()) {
+      if (job_->verify) {
+        report_.check = {.unchecked = fmt::format(
+                             "its graph depends on the values of {}; give some with --inputs",
+                             report_.specialized_for)};
+        observer_->warn("the result is unchecked: " + report_.check->unchecked);
+      }
+      return;
+    }
     const Stopwatch stopwatch;
     Optimization optimization = optimize_source(source_, job_->options, *observer_);
     report_.passes_ms = stopwatch.milliseconds();
@@ -135,6 +173,9 @@ class Compilation {
     manifest.insert({{"producer", fmt::format("mxc {}", version())},
                      {"precision", report_.precision},
                      {"level", std::to_string(report_.level)}});
+    if (outline_) {
+      module_ = pack_outline(*outline_, manifest);
+    }
     release_.write_model(module_, manifest);
     if (!writes_onnx_) {
       return;
@@ -189,6 +230,9 @@ class Compilation {
     Provenance result{.calibration = digest_if_given(job_->options.lowering.calibration),
                       .inputs = digest_if_given(job_->check.inputs),
                       .contract = contract_of(module_)};
+    if (outline_) {
+      result.contract.outputs.clear();
+    }
     for (const fs::path& file : source_.files) {
       result.source_files.push_back(digest_of(file));
     }
@@ -199,6 +243,7 @@ class Compilation {
   const Observer* observer_;
   SelfCheckOptions check_;  // The job's, with the engine that this machine has for the target.
   Source source_;
+  std::optional<Source> outline_;  // The source, if it is one.
   bool lowers_;
   bool writes_onnx_;
   std::vector<fs::path> assets_;

@@ -25,6 +25,9 @@ struct InspectReport {
   Target target;
   std::map<std::string, std::string> metadata;
   Contract contract;
+  // Of a .pt2: its ops by PyTorch's names, and what they became before any pass ran.
+  Histogram source_ops;
+  Histogram decomposed_ops;
   Census census;
   Histogram fallback_ops;
   std::optional<std::string> plan;

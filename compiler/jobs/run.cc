@@ -4,6 +4,7 @@
 #include "compiler/data/names.h"
 #include "compiler/engine.h"
 #include "compiler/optimization.h"
+#include "compiler/specialization.h"
 
 namespace mxc {
 
@@ -18,7 +19,9 @@ RunReport run(const RunJob& job, const Observer& observer) {
 
   const EngineOptions options = open_target(source.target, job.engine, observer);
   const Engine engine =
-      make_engine(runnable_module(source, job.options, options, observer), options, observer);
+      source.outline
+          ? make_specializing_engine(source, job.options, options, observer)
+          : make_engine(runnable_module(source, job.options, options, observer), options, observer);
   observer.stage("running");
   const Tensors outputs =
       with_context([&] { return quote((job.inputs.empty() ? job.model : job.inputs).string()); },

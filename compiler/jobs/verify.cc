@@ -1,12 +1,14 @@
 #include "compiler/jobs/verify.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/check/self_check.h"
 #include "compiler/data/feed.h"
 #include "compiler/data/reference.h"
 #include "compiler/engine.h"
 #include "compiler/optimization.h"
+#include "compiler/specialization.h"
 
 namespace mxc {
 namespace {
@@ -51,11 +53,10 @@ void compare_case(const Module& module, const Tensors& actual, const ReferenceCa
   }
 }
 
-Comparison compare_with_reference(const Module& module, const fs::path& path, const VerifyJob& job,
-                                  const Observer& observer) {
+Comparison compare_with_reference(const Module& module, const Engine& engine, const fs::path& path,
+                                  const VerifyJob& job, const Observer& observer) {
   std::vector<ReferenceCase> cases = read_reference(module, path, observer);
   const NamedTensors given = job.inputs.empty() ? NamedTensors() : read_npz(job.inputs);
-  const Engine engine = make_engine(module, job.engine, observer);
 
   Comparison comparison{.device = device_name(job.engine), .against = quote(path.string())};
   for (ReferenceCase& reference : cases) {
@@ -87,14 +88,25 @@ NodeComparison compare_nodes_of(const Source& source, const Module& compiled, co
 
 void verify_model(VerifyJob job, std::size_t index, const Observer& observer,
                   VerifyReport::Entry& entry) {
-  const Source source = load_source(job.models[index], job.options, observer);
+  Source source = load_source(job.models[index], job.options, observer);
   job.engine = open_target(source.target, job.engine, observer);
+  const fs::path reference =
+      job.references.empty() ? fs::path() : job.references[job.references.size() == 1 ? 0 : index];
+  const bool varies_by_case = source.outline && !reference.empty();
+  if (varies_by_case) {
+    const Engine engine = make_specializing_engine(source, job.options, job.engine, observer);
+    entry.comparison = compare_with_reference(source.module, engine, reference, job, observer);
+    if (!job.per_node) {
+      return;
+    }
+  }
+  source = specialize_if_needed(std::move(source), job.inputs, observer);
   const Module compiled = runnable_module(source, job.options, job.engine, observer);
-  if (job.references.empty()) {
+  if (reference.empty()) {
     entry.comparison = compare_with_source(source, compiled, job, observer);
-  } else {
-    const fs::path& reference = job.references[job.references.size() == 1 ? 0 : index];
-    entry.comparison = compare_with_reference(compiled, reference, job, observer);
+  } else if (!varies_by_case) {
+    const Engine engine = make_engine(compiled, job.engine, observer);
+    entry.comparison = compare_with_reference(compiled, engine, reference, job, observer);
   }
   if (job.per_node) {
     entry.nodes = compare_nodes_of(source, compiled, job, observer);

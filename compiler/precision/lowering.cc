@@ -46,7 +46,7 @@ KeptNodes kept_by_user(const Layers& nodes, const LoweringOptions& options) {
 }
 
 Values f32_activations(const Module& module) {
-  Values values = activations_of(module);
+  Values values = unconditional_activations_of(module);
   std::erase_if(values, [](const Value* value) { return value->dtype() != DType::kF32; });
   return values;
 }

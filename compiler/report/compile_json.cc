@@ -85,6 +85,7 @@ Json results_json(const CompileReport& report) {
       {"tf32", report.target.tf32},
       {"precision", report.precision},
       {"level", report.level},
+      {"specialized_for", report.specialized_for.empty() ? Json() : Json(report.specialized_for)},
       {"ops_before", report.before.ops},
       {"ops_after", report.after.ops},
       {"fallback_ops", report.fallback_ops},
@@ -111,12 +112,17 @@ Json options_json(const CompileJob& job, const Target& target, const Provenance&
     return kScalesNames.at(static_cast<std::size_t>(scales));
   };
   const bool is_onnx = output_format(job.output) == ModelFormat::kOnnx;
+  Json replacements = Json::object();
+  for (const auto& [path, archive] : options.replacements) {
+    replacements[path] = archive.filename().string();
+  }
   return {{"level", options.level_or_default()},
           {"target", format_as(target.processor)},
           {"tf32", target.tf32},
           {"precision", options.precision.empty() ? Json() : Json(options.precision)},
           {"dim", ranges_json(options.dims)},
           {"keep_input", options.kept_inputs},
+          {"replace", replacements},
           {"calibrate", or_null(provenance.calibration, file_json)},
           {"max_error", or_null(lowering.max_error)},
           {"metric", lowering.max_error ? Json(format_as(lowering.metric_or_default())) : Json()},

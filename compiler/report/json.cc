@@ -87,6 +87,9 @@ std::string report_json(const InspectReport& report) {
   json.update({{"weight_bytes", report.census.weight_bytes},
                {"ops", report.census.ops},
                {"fallback_ops", report.fallback_ops}});
+  if (report.format == ModelFormat::kTorch) {
+    json.update({{"source_ops", report.source_ops}, {"decomposed_ops", report.decomposed_ops}});
+  }
   if (report.plan) {
     json["plan"] = *report.plan;
   }

@@ -45,7 +45,8 @@ Json contract_json(const Contract& contract) {
                {"frozen_inputs", contract.frozen_inputs},
                {"outputs", array_of(contract.outputs, named_type_json)},
                {"dimensions", ranges_json(contract.symbols)},
-               {"guards", array_of(contract.guards, guard_json)}};
+               {"guards", array_of(contract.guards, guard_json)},
+               {"assertions", contract.assertions}};
   for (std::size_t i = 0; i < contract.roles.size(); ++i) {
     json["inputs"][i]["role"] = format_as(contract.roles[i]);
   }

@@ -241,6 +241,10 @@ std::string report_text(const CompileReport& report) {
               fmt::format("-O{} for {} in {}: {} ops to {}, in {}", report.level,
                           target_text(report.target), report.precision, report.before.nodes,
                           report.after.nodes, time_text(report.passes_ms)));
+  if (!report.specialized_for.empty()) {
+    summary.add("specialised", Lines{"by each run, for the values of " + report.specialized_for,
+                                     "the file holds the source model, and needs mxc to run"});
+  }
   add_ops(summary, report.after.ops, report.fallback_ops);
   summary.add("not fused", refusal_lines(report.rewrites));
   summary.add(report.conversion ? "fp32 check" : "check", check_lines(report.check));
@@ -302,7 +306,10 @@ std::string report_text(const InspectReport& report) {
   summary.add("outputs", types_table(contract.outputs));
   summary.add("dimensions", symbols_table(contract.symbols));
   summary.add("guards", guards);
+  summary.add("assertions", contract.assertions);
   summary.add("weights", bytes_text(report.census.weight_bytes));
+  summary.add("source ops", histogram_lines(report.source_ops));
+  summary.add("decomposed", histogram_lines(report.decomposed_ops));
   add_ops(summary, report.census.ops, report.fallback_ops);
   return report.plan ? summary.text() + '\n' + *report.plan : summary.text();
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <functional>
 #include <system_error>
 #include <utility>
 
@@ -62,11 +63,22 @@ std::shared_ptr<const MappedFile> MappedFile::open(const std::filesystem::path& 
   return std::shared_ptr<const MappedFile>(new MappedFile(path, bytes));
 }
 
+std::shared_ptr<const MappedFile> MappedFile::part_of(std::shared_ptr<const MappedFile> whole,
+                                                      std::span<const std::byte> part) {
+  const std::less_equal<> at_most;
+  require(at_most(whole->bytes().data(), part.data()) &&
+              at_most(std::to_address(part.end()), std::to_address(whole->bytes().end())),
+          "the file is damaged: a part lies outside it");
+  std::shared_ptr<MappedFile> file(new MappedFile(whole->path(), part));
+  file->whole_ = std::move(whole);
+  return file;
+}
+
 MappedFile::MappedFile(std::filesystem::path path, std::span<const std::byte> bytes)
     : path_(std::move(path)), bytes_(bytes) {}
 
 MappedFile::~MappedFile() {
-  if (!bytes_.empty()) {
+  if (!bytes_.empty() && whole_ == nullptr) {
     ::munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
   }
 }
@@ -77,6 +89,10 @@ std::string_view MappedFile::text() const {
 
 void MappedFile::release(std::span<const std::byte> part) const {
   if (part.empty()) {
+    return;
+  }
+  if (whole_ != nullptr) {
+    whole_->release(part);
     return;
   }
   // Pages shared with a neighbour go too. They are clean, so that costs it only a page fault.

@@ -13,6 +13,9 @@ class MappedFile {
  public:
   // Raises an Error that names `path` if it is missing, unreadable or no regular file.
   static std::shared_ptr<const MappedFile> open(const std::filesystem::path& path);
+  // A file that is stored inside another, and goes by that one's path.
+  static std::shared_ptr<const MappedFile> part_of(std::shared_ptr<const MappedFile> whole,
+                                                   std::span<const std::byte> part);
 
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;
@@ -30,6 +33,7 @@ class MappedFile {
 
   std::filesystem::path path_;
   std::span<const std::byte> bytes_;
+  std::shared_ptr<const MappedFile> whole_;  // Owns the mapping of a part.
 };
 
 }  // namespace mxc

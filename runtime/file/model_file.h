@@ -19,6 +19,12 @@ inline constexpr std::uint64_t kModelFileVersion = 1;
 // How a model was compiled. Keys hold no spaces, and neither keys nor values hold line breaks.
 using Manifest = std::map<std::string, std::string>;
 
+// A file with this key holds only the outline of a model, and the source from which the compiler
+// makes a graph for the values of some inputs. The value names them.
+inline constexpr const char* kOutlineKey = "specialized-for";
+
+enum class Outlines : std::uint8_t { kRefuse, kAccept };
+
 struct ModelFile {
   Manifest manifest;
   Module module;
@@ -32,6 +38,7 @@ bool looks_like_model_file(std::string_view contents);
 
 // Checks every byte against its checksum, without leaving the weights resident. They stay in the
 // mapped file. Raises an Error if the file is cut, damaged or of a later version.
-ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file);
+ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file,
+                          Outlines outlines = Outlines::kRefuse);
 
 }  // namespace mxc

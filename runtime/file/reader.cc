@@ -144,9 +144,16 @@ bool looks_like_model_file(std::string_view contents) {
   return contents.size() >= kDistinctive && magic.starts_with(contents.substr(0, magic.size()));
 }
 
-ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file) {
-  return with_context([&] { return quote(file->path().string()); },
-                      [&] { return read_parts(file); });
+ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file, Outlines outlines) {
+  const auto file_name = [&] { return quote(file->path().string()); };
+  ModelFile model = with_context(file_name, [&] { return read_parts(file); });
+  if (outlines == Outlines::kRefuse && model.manifest.contains(kOutlineKey)) {
+    fail(
+        "{}: its graph depends on the values of {}, and the runtime alone cannot specialise it; "
+        "run it with mxc, or make those inputs constants in the source model",
+        file_name(), model.manifest.at(kOutlineKey));
+  }
+  return model;
 }
 
 }  // namespace mxc

@@ -70,6 +70,11 @@ TEST_F(ModelFileTest, KeepsEverything) {
   EXPECT_EQ(to_text(file.module), to_text(module));
 }
 
+TEST_F(ModelFileTest, RefusesAnOutlineWithoutTheCompiler) {
+  const std::string bytes = bytes_of(parse(kModel), {{kOutlineKey, "\"axes\""}});
+  EXPECT_TRUE(raises([&] { read(bytes); }, "depends on the values of \"axes\""));
+}
+
 TEST_F(ModelFileTest, MapsAlignedWeights) {
   const ModelFile file = read(bytes_of(parse(kModel)));
   int weights = 0;

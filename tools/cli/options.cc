@@ -37,6 +37,15 @@ void add_dim(std::string_view text, SymbolRanges& dims) {
           quote(name));
 }
 
+void add_replacement(std::string_view text, CompileOptions& options) {
+  const std::size_t equals = text.find('=');
+  require(equals != std::string_view::npos && equals > 0 && equals + 1 < text.size(),
+          "expected PATH=NEW.pt2, not {}", quote(text));
+  const std::string_view path = text.substr(0, equals);
+  require(options.replacements.emplace(path, text.substr(equals + 1)).second, "{} is given twice",
+          quote(path));
+}
+
 // The place of `text` among the choices.
 std::size_t index_in(std::span<const std::string_view> choices, const std::string& text) {
   const auto found = std::ranges::find(choices, text);
@@ -81,7 +90,7 @@ void add_lowering_options(Arguments& arguments, LoweringOptions& options) {
 
 void add_model(Arguments& arguments, std::filesystem::path& model) {
   arguments.path({.names = "MODEL",
-                  .help = "An .onnx, .mxir or .mxc file, recognised by content",
+                  .help = "An .onnx, .pt2, .mxir or .mxc file, recognised by content",
                   .required = true},
                  model);
 }
@@ -118,6 +127,11 @@ void add_compile_options(Arguments& arguments, CompileOptions& options) {
        .help = "Keep an ONNX input that has a default value as an input; may be repeated",
        .repeats = true},
       [&](const std::string& text) { options.kept_inputs.push_back(text); });
+  arguments.option({.names = "--replace",
+                    .value = "PATH=NEW.pt2",
+                    .help = "Put a program in place of a .pt2's submodule; may be repeated",
+                    .repeats = true},
+                   [&](const std::string& text) { add_replacement(text, options); });
 }
 
 void add_json(Arguments& arguments, bool& json) {

@@ -9,7 +9,7 @@ namespace mxc::cli {
 Action define_verify(Arguments& arguments) {
   const auto job = std::make_shared<VerifyJob>();
   arguments.paths(
-      {.names = "MODEL", .help = "One or more .onnx, .mxir or .mxc files", .required = true},
+      {.names = "MODEL", .help = "One or more .onnx, .pt2, .mxir or .mxc files", .required = true},
       job->models);
   arguments.paths({.names = "--reference",
                    .value = "REF.npz|DIR",

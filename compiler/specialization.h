@@ -1,0 +1,31 @@
+// Models whose graphs depend on the values of small inputs, such as an axis or a scale. Such a
+// source is only an outline until it is specialised for the inputs of a run.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "compiler/engine.h"
+#include "compiler/source.h"
+
+namespace mxc {
+
+// The source as it is for these inputs, which fit its outline. Its module is right only for them.
+Source specialize(const Source& source, std::span<const Tensor> inputs, const Observer& observer);
+
+// `source` itself, unless it is an outline: that is specialised for the inputs in the .npz, and
+// raises an Error if the path is empty.
+Source specialize_if_needed(Source source, const std::filesystem::path& inputs,
+                            const Observer& observer);
+
+// Takes any inputs that fit the outline, and keeps the models for the last few sets of values. The
+// arguments must outlive it.
+Engine make_specializing_engine(const Source& source, const CompileOptions& options,
+                                const EngineOptions& engine, const Observer& observer);
+
+// What an .mxc holds for an outline: that and the ONNX model. Adds its entries to the manifest.
+Module pack_outline(const Source& source, Manifest& manifest);
+// Takes the ONNX model out of a source that has been read from such a `file`.
+void unpack_outline(Source& source, const std::shared_ptr<const MappedFile>& file);
+
+}  // namespace mxc
