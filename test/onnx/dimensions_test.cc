@@ -165,8 +165,18 @@ TEST(OnnxDimensions, ReshapeCopiesZerosAndGuardsItsDivision) {
   EXPECT_TRUE(raises([&] { run(module, {counting({2, 3})}); }, "as many elements"));
   EXPECT_TRUE(is_refused("(float[4] x) => (float y) <int64[2] s = {-1, -1}> { y = Reshape(x, s) }",
                          "more than one -1"));
-  EXPECT_TRUE(is_refused("(float[4] x, int64[2] s) => (float y) { y = Reshape(x, s) }",
-                         "input 1 must be known when compiling"));
+}
+
+TEST(OnnxDimensions, ARunRefusesAComputedShapeThatMeansNothing) {
+  const Module module = import_text("(float[4] x, int64[2] s) => (float y) { y = Reshape(x, s) }");
+  const auto reshape = [&](const Extents& to) {
+    return run(module, {counting({4}), Tensor::from(DType::kI64, {2}, to)});
+  };
+  EXPECT_TRUE(close(reshape({-1, 2}), counting({2, 2})));
+  EXPECT_TRUE(raises([&] { reshape({3, -1}); }, "as many elements"));
+  for (const Extents& to : {Extents{-1, -1}, Extents{-2, -2}, Extents{4, 0}}) {
+    EXPECT_TRUE(raises([&] { reshape(to); }, "must be from 0"));
+  }
 }
 
 TEST(OnnxDimensions, FollowsSizesThroughFloats) {
@@ -210,15 +220,16 @@ TEST(OnnxDimensions, FollowsAClippedSizeThroughSharedOperands) {
 
 TEST(OnnxDimensions, DoesNotFollowFloatsThatRound) {
   // In f32, n / 41 · 41 falls below n for some n.
-  EXPECT_TRUE(is_refused(R"((float[n] x) => (float y) <float k = {41}> {
+  const Module rounded = import_text(R"((float[n] x) => (float y) <float k = {41}> {
     shape = Shape(x)
     size = Cast<to = 1>(shape)
     ratio = Div(size, k)
     back = Mul(ratio, k)
     target = Cast<to = 7>(back)
     y = ConstantOfShape(target)
-  })",
-                         "must be known when compiling"));
+  })");
+  EXPECT_TRUE(close(run(rounded, {counting({1})}), Tensor(DType::kF32, {0})));
+  EXPECT_TRUE(close(run(rounded, {counting({41})}), Tensor(DType::kF32, {41})));
 }
 
 TEST(OnnxDimensions, PadsToAMultipleOrCrops) {
