@@ -7,7 +7,6 @@
 #include "frontends/torch/ops/operands.h"
 #include "frontends/torch/ops/table.h"
 #include "ir/ops/elementwise.h"
-#include "ir/ops/layout.h"
 
 namespace mxc::from_torch {
 namespace {

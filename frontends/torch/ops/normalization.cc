@@ -172,6 +172,14 @@ Values batch_norm(Call& call) {
                          channels, axis_range(1, x->rank()), {x->dim(1)});
 }
 
+// It also gives the running statistics, which stay as they are.
+Values functional_batch_norm(Call& call) {
+  Values results = batch_norm(call);
+  results.resize(3);
+  results.insert(results.end(), {call.tensor("running_mean"), call.tensor("running_var")});
+  return results;
+}
+
 // g · v / ‖v‖, with a norm for each position along `dim`, or one in all if that is -1.
 Values weight_norm(Call& call) {
   const Formula v = call.tensor("v").widened();
@@ -190,7 +198,7 @@ constexpr auto kConverters = std::to_array<Converter>({
     {"_batch_norm_no_update", batch_norm},
     {"_fused_rms_norm", rms_norm},
     {"_native_batch_norm_legit", batch_norm},
-    {"_native_batch_norm_legit_functional", batch_norm},
+    {"_native_batch_norm_legit_functional", functional_batch_norm},
     {"_native_batch_norm_legit_no_training", batch_norm},
     {"_weight_norm", weight_norm},
     {"_weight_norm_interface", weight_norm},

@@ -87,7 +87,8 @@ Values layers(Call& call) {
   }
   Values results{ops::transpose(builder, x, order)};
   for (const Values& parts : last_states) {
-    results.push_back(ops::concat(builder, parts, 0));
+    const bool is_wanted = call.site().wants_result(results.size());
+    results.push_back(is_wanted ? ops::concat(builder, parts, 0) : nullptr);
   }
   return results;
 }

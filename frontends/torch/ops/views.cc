@@ -64,11 +64,9 @@ Values squeeze_units(Call& call) {
     return {x};
   }
   axes = normalize_axes(axes, x->rank());
-  const std::optional<Shape> recorded = call.site().result_shape(0);
-  // One such as min(n, 1) was 1 to PyTorch, which takes every symbol to be 2 or more.
-  const auto stays = [&](std::int64_t axis) { return !proved(at_most(x->dim(axis), 1)); };
-  std::erase_if(axes, [&](std::int64_t axis) { return x->dim(axis) == 0 || stays(axis); });
-  return {recorded && std::ssize(*recorded) == x->rank() ? x : squeeze(call.builder(), x, axes)};
+  // A size such as min(n, 1) was 1 to PyTorch, which takes every symbol to be 2 or more.
+  std::erase_if(axes, [&](std::int64_t axis) { return x->dim(axis).bounds().high != 1; });
+  return {squeeze(call.builder(), x, axes)};
 }
 
 Values add_unit_axis(Call& call) {
