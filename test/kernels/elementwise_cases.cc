@@ -40,6 +40,10 @@ KernelCases float_cases() {
                      .inputs = inputs,
                      .tolerance = 1e-6});
   }
+  cases.push_back({.name = "many_turns",
+                   .arguments = "%a: f32[30001]",
+                   .body = "%far = mul %a, 8192.0  %y = sin %far  %z = cos %far  yield %y, %z",
+                   .tolerance = 1e-6});
   // Quotients show the relative error where the values are small.
   cases.push_back({.name = "accurate_near_zero",
                    .arguments = "%a: f32[1001]",

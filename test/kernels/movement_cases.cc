@@ -39,6 +39,11 @@ KernelCases view_cases() {
        R"(%i = iota 2 * n  %d = dims {elements = [n, n + 1, 7], shape = [3], dtype = i32}
           yield %i, %d)",
        sizes},
+      {"transpose_in_tiles", "%x: f32[2, n, 3, 135]",
+       R"(%0 = transpose %x {permutation = [0, 3, 2, 1]}
+          %s = slice %x {axis = 3, start = 3, size = 16, step = 1}
+          %1 = transpose %s {permutation = [3, 2, 0, 1]}  yield %0, %1)",
+       sizes_of_n({0, 1, 8, 131})},
   };
   for (const char* dtype : {"bool", "f16", "f32", "i64"}) {
     cases.push_back({fmt::format("transpose_{}", dtype), fmt::format("%x: {}[3, n, 5, 7]", dtype),

@@ -51,6 +51,8 @@ std::vector<Convolution> convolutions() {
        "groups = 2, transposed = true"},
       {"transposed_overlapping", "15, 14, 6", "6, 19, 4, 3", 19,
        window("2, 1", "1, 3", "1, 4", "2, 0"), "groups = 1, transposed = true"},
+      {"transposed_long_line", "301, 3", "3, 9, 7", 9, window("4", "2", "3", "1"),
+       "groups = 1, transposed = true"},
       {"transposed_extended", "5, 4, 3", "3, 5, 3, 3", 5, window("2, 2", "1, 1", "0, 0", "-1, -1"),
        "groups = 1, transposed = true"},
   };
@@ -112,6 +114,12 @@ KernelCases pool_cases() {
     add("dilated_line", "14, 8", "taps = [3], ceil_mode = true, " + window("2", "2", "2", "1"));
     add("volume", "4, 5, 3, 2",
         "taps = [2, 2, 3], " + window("1, 2, 1", "1, 1, 1", "0, 1, 1", "1, 0, 1"));
+  }
+  for (const char* dtype : {"i8", "u8"}) {
+    cases.push_back({fmt::format("max_of_{}", dtype), fmt::format("%x: {}[n, 7, 6, 5]", dtype),
+                     fmt::format("%y = pool %x {{kind = max, taps = [3, 2], {}}}  yield %y",
+                                 window("2, 1", "1, 1", "1, 0", "1, 1")),
+                     sizes_of_n({0, 1, 3}), Inputs::kAllSpecial});
   }
   return cases;
 }

@@ -1,6 +1,8 @@
 #include "kernels/cpu/movement/assembly.h"
 
 #include <algorithm>
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "ir/ops/assembly.h"
@@ -10,7 +12,78 @@
 namespace mxc::cpu {
 namespace {
 
-PreparedKernel prepare_copy(const Signature& signature) {
+// Copies a view of floats whose contiguous axis is not its last, in tiles of those two axes.
+// Element by element, each read would fetch a cache line of its own.
+class TransposingCopy {
+ public:
+  // The contiguous axis, if there is one and it is worth the tiles.
+  static std::optional<std::int64_t> axis_of(const Layout& view) {
+    constexpr std::int64_t kShortest = 8;
+    if (view.dtype != DType::kF32 || view.rank() < 2 || view.shape.back() < kShortest ||
+        view.strides.back() < kShortest) {
+      return std::nullopt;
+    }
+    for (std::int64_t axis = 0; axis + 1 < view.rank(); ++axis) {
+      if (view.strides[axis] == 1 && view.shape[axis] >= kShortest) {
+        return axis;
+      }
+    }
+    return std::nullopt;
+  }
+
+  TransposingCopy(const Simd& simd, const Layout& view, std::int64_t axis)
+      : simd_(&simd),
+        rows_(view.shape.back()),
+        columns_(view.shape[axis]),
+        planes_(view.size() / (rows_ * columns_)),
+        from_stride_(view.strides.back()),
+        to_stride_(dense_strides(view.shape)[axis]),
+        from_planes_(planes_of(view, axis)),
+        to_planes_(planes_of(Layout::dense(view.dtype, view.shape), axis)) {}
+
+  void operator()(const Launch& launch) const {
+    const std::int64_t across = ceil_div(columns_, kSide);
+    const std::int64_t tiles = ceil_div(rows_, kSide) * across;
+    const std::int64_t cost = std::min(rows_, kSide) * std::min(columns_, kSide);
+    parallel_for(launch, planes_ * tiles, cost, [&](Range tasks, int /*thread*/) {
+      for (std::int64_t task = tasks.begin; task < tasks.end; ++task) {
+        copy_tile(launch, task / tiles, task % tiles / across * kSide, task % across * kSide);
+      }
+    });
+  }
+
+ private:
+  static constexpr std::int64_t kSide = 128;
+
+  static Layout planes_of(Layout layout, std::int64_t axis) {
+    layout.shape[axis] = layout.shape.back() = 1;
+    return layout;
+  }
+
+  void copy_tile(const Launch& launch, std::int64_t plane, std::int64_t top,
+                 std::int64_t left) const {
+    const float* from = launch.operand<float>(0) + from_planes_.offset_of(plane);
+    float* to = launch.result<float>() + to_planes_.offset_of(plane);
+    simd_->transpose({.data = from + (top * from_stride_) + left, .stride = from_stride_},
+                     {.data = to + (left * to_stride_) + top, .stride = to_stride_},
+                     std::min(kSide, rows_ - top), std::min(kSide, columns_ - left));
+  }
+
+  const Simd* simd_;
+  // A plane is a matrix with contiguous rows in the view, and its transpose in the result.
+  std::int64_t rows_;
+  std::int64_t columns_;
+  std::int64_t planes_;
+  std::int64_t from_stride_;
+  std::int64_t to_stride_;
+  StridedReader from_planes_;
+  StridedReader to_planes_;
+};
+
+PreparedKernel prepare_copy(const Simd& simd, const Signature& signature) {
+  if (const std::optional<std::int64_t> axis = TransposingCopy::axis_of(signature.operand(0))) {
+    return {.launch = TransposingCopy(simd, signature.operand(0), *axis)};
+  }
   const StridedReader reader(signature.operand(0));
   const std::int64_t size = signature.result().size();
   const std::int64_t width = byte_width(signature.result().dtype);
@@ -164,8 +237,10 @@ Kernel make_pad(const Node& node, const KernelContext& /*context*/) {
 
 }  // namespace
 
-Kernel make_copy_kernel() {
-  return {.name = "runs", .access = {Access::kStrided}, .prepare = prepare_copy};
+Kernel make_copy_kernel(const Simd& simd) {
+  return {.name = "runs",
+          .access = {Access::kStrided},
+          .prepare = std::bind_front(prepare_copy, std::cref(simd))};
 }
 
 const KernelFactory kConcatKernel{.refusal = never_refuse, .make = make_concat};

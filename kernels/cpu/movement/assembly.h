@@ -5,7 +5,7 @@
 
 namespace mxc::cpu {
 
-Kernel make_copy_kernel();
+Kernel make_copy_kernel(const Simd& simd);
 extern const KernelFactory kConcatKernel;
 extern const KernelFactory kPadKernel;
 

@@ -8,6 +8,7 @@
 #endif
 
 #include <array>
+#include <cmath>
 #include <numbers>
 
 #include "ir/ops/activation.h"
@@ -50,6 +51,46 @@ HWY_INLINE Vector exp(Vector x) {
   const Vector root = bounded_exp(hn::IfThenElse(x > limit, limit, x) * splat(0.5F));
   return root * root;
 }
+
+// sin(x + kQuarters · π/2). With x = n · π/2 + r and |r| ≤ π/4, it is ±sin r or ±cos r, for which
+// Taylor's series suffice. Lanes too large to be reduced exactly go to the C library.
+template <int kQuarters>
+HWY_INLINE Vector sinusoid(Vector x) {
+  constexpr float kLargest = 8192;
+  // All parts but the last have 11 bits, so that n, which has 13, times each is exact.
+  constexpr std::array kHalfPi{0x1.92p0F, 0x1.fb4p-12F, 0x1.444p-24F, 0x1.68c234p-39F};
+  constexpr std::array kSine{1.0F, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880};
+  constexpr std::array kCosine{1.0F, -0.5F, 1.0F / 24, -1.0F / 720, 1.0F / 40320, -1.0F / 3628800};
+
+  const Vector n = hn::Round(x * splat(2 * std::numbers::inv_pi_v<float>));
+  Vector r = x;
+  for (const float part : kHalfPi) {
+    r = hn::NegMulAdd(n, splat(part), r);
+  }
+  const auto quadrant = hn::ConvertTo(kIntegers, n) + hn::Set(kIntegers, kQuarters);
+  const auto has_bit = [&](int bit) HWY_ATTR {
+    return hn::RebindMask(kFloats, hn::TestBit(quadrant, hn::Set(kIntegers, bit)));
+  };
+  const Vector wave =
+      hn::IfThenElse(has_bit(1), polynomial(r * r, kCosine), r * polynomial(r * r, kSine));
+  Vector near = hn::IfThenElse(has_bit(2), hn::Neg(wave), wave);
+  if constexpr (kQuarters == 0) {
+    near = hn::IfThenElse(x == splat(0), x, near);  // The reduction loses the sign of a zero.
+  }
+  const auto is_far = hn::Abs(x) > splat(kLargest);
+  if (HWY_LIKELY(hn::AllFalse(kFloats, is_far))) {
+    return near;
+  }
+  HWY_ALIGN std::array<float, kLanes> lanes;
+  hn::Store(x, kFloats, lanes.data());
+  for (float& lane : lanes) {
+    lane = kQuarters == 0 ? std::sin(lane) : std::cos(lane);
+  }
+  return hn::IfThenElse(is_far, hn::Load(kFloats, lanes.data()), near);
+}
+
+HWY_INLINE Vector sin(Vector x) { return sinusoid<0>(x); }
+HWY_INLINE Vector cos(Vector x) { return sinusoid<1>(x); }
 
 HWY_INLINE Vector sigmoid(Vector x) {
   const Vector decay = bounded_exp(hn::Neg(hn::Abs(x)));

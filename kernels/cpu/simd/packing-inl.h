@@ -1,11 +1,13 @@
-// Copies columns of a strided matrix into a panel, whose rows are padded with zeros to whole
-// vectors.
+// Transposes matrices, and copies columns of a strided matrix into a panel, whose rows are padded
+// with zeros to whole vectors.
 #if defined(MXC_SIMD_PACKING_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MXC_SIMD_PACKING_INL_H
 #undef MXC_SIMD_PACKING_INL_H
 #else
 #define MXC_SIMD_PACKING_INL_H
 #endif
+
+#include <algorithm>
 
 #include "ir/support/integers.h"
 #include "kernels/cpu/simd/simd.h"
@@ -30,6 +32,28 @@ HWY_INLINE void transpose_quad(Rows<const float> from, Rows<float> to) {
   hn::StoreU(hn::InterleaveUpper(quad, low02, low13), quad, to.row(1));
   hn::StoreU(hn::InterleaveLower(quad, high02, high13), quad, to.row(2));
   hn::StoreU(hn::InterleaveUpper(quad, high02, high13), quad, to.row(3));
+}
+
+// It takes one cache line of each row at a time, so that the lines that it writes stay at hand.
+HWY_FLATTEN inline void transpose(Rows<const float> from, Rows<float> to, std::int64_t rows,
+                                  std::int64_t columns) {
+  constexpr std::int64_t kSide = 16;
+  const std::int64_t quad_rows = rows / kQuad * kQuad;
+  const std::int64_t quad_columns = columns / kQuad * kQuad;
+  for (std::int64_t left = 0; left < quad_columns; left += kSide) {
+    const std::int64_t right = std::min(left + kSide, quad_columns);
+    for (std::int64_t row = 0; row < quad_rows; row += kQuad) {
+      for (std::int64_t column = left; column < right; column += kQuad) {
+        transpose_quad({.data = from.row(row) + column, .stride = from.stride},
+                       {.data = to.row(column) + row, .stride = to.stride});
+      }
+    }
+  }
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t column = row < quad_rows ? quad_columns : 0; column < columns; ++column) {
+      to.row(column)[row] = from.row(row)[column];
+    }
+  }
 }
 
 HWY_FLATTEN inline void pack_panel(StridedMatrix from, std::int64_t depth, std::int64_t columns,

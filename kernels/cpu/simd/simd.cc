@@ -29,6 +29,7 @@ Simd plain_table() {
           .conversions = kConversions,
           .add_into_rows = combine_rows<add>,
           .max_into_rows = combine_rows<max>,
+          .transpose = transpose,
           .softmax = softmax,
           .normalize = normalize,
           .rope = rope,

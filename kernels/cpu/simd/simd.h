@@ -19,7 +19,7 @@ using MapFunction = void (*)(void* result, const void* a, const void* b, const v
 
 // On f32.
 struct FloatMaps {
-  MapFunction add, sub, mul, div, min, max, sqrt, exp, tanh, erf, sigmoid;
+  MapFunction add, sub, mul, div, min, max, sqrt, exp, sin, cos, tanh, erf, sigmoid;
   MapFunction relu, gelu, gelu_tanh, silu, silu_gate;
 };
 
@@ -198,6 +198,9 @@ struct Simd {
                                std::int64_t columns);
   RowCombiner add_into_rows;
   RowCombiner max_into_rows;
+  // `from` has these rows and columns, and `to` the reverse.
+  void (*transpose)(Rows<const float> from, Rows<float> to, std::int64_t rows,
+                    std::int64_t columns);
   void (*softmax)(const SoftmaxRow& row);
   void (*normalize)(const NormRow& row);
   void (*rope)(const RopeRows& rows);

@@ -15,6 +15,9 @@
 namespace mxc::cpu {
 namespace {
 
+// A long line, such as all of a sound, is summed in pieces that stay in the L1 cache.
+constexpr std::int64_t kPieceFloats = 4096;
+
 // Here the window runs the other way: WindowAxis::source is where a tap of an input position lands.
 
 // The input position whose tap lands on an output position.
@@ -26,11 +29,11 @@ std::optional<std::int64_t> contributor(const WindowAxis& axis, std::int64_t out
   return exists ? std::optional(distance / axis.stride) : std::nullopt;
 }
 
-// The input positions whose tap lands in the output.
-Range contributors(const WindowAxis& axis, std::int64_t tap) {
+// The input positions whose tap lands among these outputs.
+Range contributors(const WindowAxis& axis, std::int64_t tap, Range outputs) {
   const std::int64_t first = axis.source(0, tap);
-  return {.begin = std::max<std::int64_t>(ceil_div(-first, axis.stride), 0),
-          .end = std::min(ceil_div(axis.output - first, axis.stride), axis.input)};
+  return {.begin = std::max<std::int64_t>(ceil_div(outputs.begin - first, axis.stride), 0),
+          .end = std::min(ceil_div(outputs.end - first, axis.stride), axis.input)};
 }
 
 class TransposedConvolution {
@@ -54,22 +57,24 @@ class TransposedConvolution {
                           .depth = window_.input_channels,
                           .columns = columns_});
     const std::int64_t width = window_.axes.back().output;
-    parallel_for(launch, window_.output_pixels() / width, width * window_.output_channels,
-                 [&](Range lines, int /*thread*/) {
-                   for (std::int64_t line = lines.begin; line < lines.end; ++line) {
-                     write_line(launch, line);
-                   }
-                 });
+    const std::int64_t pieces = ceil_div(width * window_.output_channels, kPieceFloats);
+    const auto write = [&](Range tasks, int /*thread*/) {
+      for (std::int64_t task = tasks.begin; task < tasks.end; ++task) {
+        write_piece(launch, task / pieces, split(width, pieces, task % pieces));
+      }
+    };
+    parallel_for(launch, window_.output_pixels() / width * pieces,
+                 width * window_.output_channels / pieces, write);
   }
 
  private:
-  void write_line(const Launch& launch, std::int64_t line) const {
+  void write_piece(const Launch& launch, std::int64_t line, Range piece) const {
     const auto& [depth, height, width] = window_.axes;
     const std::int64_t channels = window_.output_channels;
     const Rows<float> pixels{.data = launch.result<float>() + (line * width.output * channels),
                              .stride = channels};
     const Rows<const float> contributions{.data = contributions_.in(launch), .stride = columns_};
-    std::fill_n(pixels.data, width.output * channels, 0.0F);
+    std::fill_n(pixels.row(piece.begin), piece.size() * channels, 0.0F);
     const std::int64_t plane = line / height.output;
     for (std::int64_t taps = 0; taps < depth.taps * height.taps; ++taps) {
       const auto z = contributor(depth, plane % depth.output, taps / height.taps);
@@ -77,19 +82,22 @@ class TransposedConvolution {
       if (z && y) {
         const std::int64_t source =
             (((plane / depth.output * depth.input) + *z) * height.input) + *y;
-        add_line(contributions.from(source * width.input, taps * width.taps * channels), pixels);
+        add_line(contributions.from(source * width.input, taps * width.taps * channels), pixels,
+                 piece);
       }
     }
-    simd_->finish(pixels, pixels, width.output, channels,
-                  epilogue_of(launch, channels, activation_).from(line * width.output, 0));
+    const Rows<float> sums = pixels.from(piece.begin, 0);
+    simd_->finish(
+        sums, sums, piece.size(), channels,
+        epilogue_of(launch, channels, activation_).from((line * width.output) + piece.begin, 0));
   }
 
   // `from` has a row for each pixel of an input line, which begins with the taps along that line.
-  void add_line(Rows<const float> from, Rows<float> to) const {
+  void add_line(Rows<const float> from, Rows<float> to, Range piece) const {
     const WindowAxis& width = window_.axes.back();
     const std::int64_t channels = window_.output_channels;
     for (std::int64_t tap = 0; tap < width.taps; ++tap) {
-      if (const Range inputs = contributors(width, tap); inputs.size() > 0) {
+      if (const Range inputs = contributors(width, tap, piece); inputs.size() > 0) {
         simd_->add_into_rows(
             from.from(inputs.begin, tap * channels),
             {.data = to.row(width.source(inputs.begin, tap)), .stride = width.stride * channels},
