@@ -47,14 +47,14 @@ TEST(OnnxGraph, NamesTheNodeAtFault) {
 
 TEST(OnnxGraph, ListsEveryUnsupportedOpAtOnce) {
   EXPECT_TRUE(is_refused(R"((float[2, 2] x, bool c) => (float y) {
-      [one] a = Det(x)
+      [one] a = ImageDecoder(x)
       [two] b = com.example.Relu(x)
-      y = If(c) <then_branch = t () => (float r) { [three] r = Det(x) },
-                 else_branch = e () => (float r) { r = NonZero(x) }>
+      y = If(c) <then_branch = t () => (float r) { [three] r = ImageDecoder(x) },
+                 else_branch = e () => (float r) { r = StringSplit(x) }>
     })",
                          "the model uses 3 unsupported ops:\n"
-                         "  Det: 2 nodes, such as \"one\"\n"
-                         "  NonZero: 1 node, \"r\"\n"
+                         "  ImageDecoder: 2 nodes, such as \"one\"\n"
+                         "  StringSplit: 1 node, \"r\"\n"
                          "  com.example.Relu: 1 node, \"two\""));
 }
 

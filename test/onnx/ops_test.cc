@@ -161,7 +161,8 @@ TEST(OnnxNormalization, BatchNormInTrainingUsesTheInputsStatistics) {
 }
 
 TEST(OnnxControl, DropoutInTrainingIsRefused) {
-  EXPECT_TRUE(is_refused("(float x, bool t) => (float y) { y = Dropout(x, , t) }", "training"));
+  EXPECT_TRUE(
+      is_refused("(float x) => (float y) <bool t = {1}> { y = Dropout(x, , t) }", "training"));
 }
 
 TEST(OnnxWindow, ConvolutionIsChannelsLast) {
@@ -250,10 +251,10 @@ TEST(OnnxResize, AScaleIsTheFractionThatItRoundsFrom) {
   EXPECT_EQ(run(module, {counting({9})}).size(), 6);
 }
 
-TEST(OnnxResize, CroppingIsRefused) {
+TEST(OnnxResize, CroppingByScalesIsRefused) {
   EXPECT_TRUE(is_refused(R"((float[n] x, float[2] roi) => (float y) <float[1] s = {2}> {
       y = Resize<coordinate_transformation_mode = "tf_crop_and_resize">(x, roi, s) })",
-                         "coordinate_transformation_mode=\"tf_crop_and_resize\" is not supported"));
+                         "tf_crop_and_resize by scales is not supported"));
 }
 
 TEST(OnnxAttention, AQueryThatSeesNoKeyGivesZeros) {

@@ -33,11 +33,11 @@ TEST(OnnxQuantization, ZeroPointsGoByRowOnTheLeftAndByColumnOnTheRight) {
 
 TEST(OnnxQuantization, RefusesWhatItCannotHold) {
   EXPECT_TRUE(
-      is_refused("(float[4] x, float s, int16 z) => (int16 y) { y = QuantizeLinear(x, s, z) }",
-                 "quantising to i16 is not supported"));
-  EXPECT_TRUE(is_refused(R"((int8[4] x, float[2] s) => (float y) {
-    y = DequantizeLinear<axis = 0, block_size = 2>(x, s) })",
-                         "block_size"));
+      is_refused("(float[4] x, float s, int32 z) => (int32 y) { y = QuantizeLinear(x, s, z) }",
+                 "quantising to i32 is not supported"));
+  EXPECT_TRUE(is_refused(R"((int8[9] x, float[2] s) => (float y) {
+    y = DequantizeLinear<axis = 0, block_size = 3>(x, s) })",
+                         "a scale and a zero point for each block"));
   EXPECT_TRUE(is_refused("(int8[2, 4] x, float[3] s) => (float y) { y = DequantizeLinear(x, s) }",
                          "a scale that broadcasts"));
 }

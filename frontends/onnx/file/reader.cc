@@ -72,6 +72,9 @@ DeclaredInput read_input(const onnx::ValueInfoProto& value) {
 }
 
 std::optional<DType> read_output_dtype(const onnx::ValueInfoProto& value) {
+  require(
+      value.type().has_tensor_type() || value.type().value_case() == onnx::TypeProto::VALUE_NOT_SET,
+      "only tensors are supported as outputs");
   const int code = value.type().tensor_type().elem_type();
   return code == onnx::TensorProto::UNDEFINED ? std::nullopt : std::optional(to_dtype(code));
 }
