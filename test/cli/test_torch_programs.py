@@ -215,6 +215,25 @@ def test_a_write_to_a_buffer_is_refused(refuses, decompose):
     refuses("compile", "model.pt2", saying=['writes to its own "steps"', "no state"])
 
 
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda y: torch.einsum("i->i", y),
+        lambda y: torch.meshgrid(y, y * 2, indexing="ij")[0],
+        lambda y: torch.broadcast_tensors(y, y * 2)[0],
+    ],
+)
+def test_a_write_that_might_leave_a_view_stale_is_refused(refuses, view):
+    def body(_, x):
+        y = x + 1
+        shown = view(y)
+        y.neg_()
+        return shown
+
+    save(Function(body), random(3))
+    refuses("compile", "model.pt2", saying=["aten.neg_", "a view or a copy", "run_decompositions"])
+
+
 def test_unsupported_ops_are_listed_at_once_with_their_modules(refuses):
     inverse = Function(lambda _, x: torch.linalg.inv(x))
     module = Function(

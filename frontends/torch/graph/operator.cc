@@ -193,6 +193,14 @@ void forbid_writes(Memory::Slot* slot, const std::string& origin) {
   }
 }
 
+// These ops return views of the tensors in a list, though their schemas do not say so.
+bool hides_views(const SourceNode& node) {
+  const std::string_view op = without_overload(node.op);
+  const auto tensors = [&] { return std::ranges::count_if(flatten(node.arguments), record_of); };
+  return op == "aten.broadcast_tensors" || op == "aten.meshgrid" ||
+         (op == "aten.einsum" && tensors() == 1);
+}
+
 }  // namespace
 
 bool is_operator(std::string_view op) { return resolve(op).converter != nullptr; }
@@ -249,6 +257,17 @@ Objects call_operator(Scope& scope, const SourceNode& node) {
                          ? scope.memory().view(parent, values[index],
                                                derivation(site, arguments, index, values[index]))
                          : scope.memory().allocate(values[index]);
+  }
+  if (hides_views(node)) {
+    Objects linked = objects;
+    for (const SourceArgument& argument : flatten(node.arguments)) {
+      linked.push_back(record_of(argument) != nullptr ? scope.look_up(argument) : Object());
+    }
+    for (const Object& object : linked) {
+      if (const auto* slot = std::get_if<Memory::Slot*>(&object)) {
+        forbid_writes(*slot, scope.origin_of(node));
+      }
+    }
   }
   return objects;
 }
