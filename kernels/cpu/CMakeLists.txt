@@ -4,6 +4,7 @@ find_package(hwy 1.3 REQUIRED)
 
 mxc_library(mxc_cpu
   SOURCES
+    adapt/byte_pools.cc
     adapt/expansions.cc
     adapt/widen.cc
     backend.cc
@@ -27,6 +28,7 @@ mxc_library(mxc_cpu
     narrow/word_matrix.cc
     reduction/reduce.cc
     reduction/rowwise.cc
+    reduction/sort.cc
     simd/simd.cc
     support/strided_reader.cc
     system/memory.cc

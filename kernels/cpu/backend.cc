@@ -18,7 +18,9 @@
 #include "ir/ops/reduction.h"
 #include "ir/ops/resize.h"
 #include "ir/ops/scatter.h"
+#include "ir/ops/sort.h"
 #include "ir/ops/source.h"
+#include "kernels/cpu/adapt/byte_pools.h"
 #include "kernels/cpu/adapt/expansions.h"
 #include "kernels/cpu/adapt/widen.h"
 #include "kernels/cpu/elementwise/elementwise.h"
@@ -33,6 +35,7 @@
 #include "kernels/cpu/narrow/quantized_product.h"
 #include "kernels/cpu/reduction/reduce.h"
 #include "kernels/cpu/reduction/rowwise.h"
+#include "kernels/cpu/reduction/sort.h"
 #include "kernels/cpu/system/memory.h"
 #include "kernels/cpu/system/stream.h"
 #include "kernels/cpu/system/thread_limit.h"
@@ -48,6 +51,7 @@ using Entry = std::pair<const Op*, const KernelFactory*>;
 // Elementwise ops need no entry.
 constexpr auto kFactories = std::to_array<Entry>({
     {&ops::kArgReduce, &kArgReduceKernel},
+    {&ops::kArgSort, &kArgSortKernel},
     {&ops::kAttention, &kAttentionKernel},
     {&kBFloatLinear, &kBFloatLinearKernel},
     {&ops::kConcat, &kConcatKernel},
@@ -92,6 +96,7 @@ class CpuBackend final : public Backend {
 
   Module adapt(const Module& module) const override {
     Module adapted = widen(module, *simd_);
+    widen_byte_pools(*adapted.graph);
     dequantize_refused_products(*adapted.graph, kQuantizedProductKernel.refusal);
     defer_expansions(*adapted.graph, *simd_);
     return adapted;
@@ -110,7 +115,7 @@ class CpuBackend final : public Backend {
     return factory->make(node, {.simd = *simd_, .options = options_, .weights = weights});
   }
 
-  Kernel make_copy_kernel() const override { return cpu::make_copy_kernel(); }
+  Kernel make_copy_kernel() const override { return cpu::make_copy_kernel(*simd_); }
 
   std::shared_ptr<std::byte> allocate(std::int64_t bytes) const override {
     return cpu::allocate(bytes);

@@ -137,6 +137,22 @@ KernelCases many_and_long_cases() {
   };
 }
 
+// Narrow types and special values give many ties.
+KernelCases sort_cases() {
+  const std::string body = R"(%0 = arg_sort %x {axis = 1}
+                              %1 = arg_sort %x {axis = 1, descending = true}
+                              %2 = arg_sort %x {axis = 2}
+                              yield %0, %1, %2)";
+  KernelCases cases{{"long", "%x: f32[1, n, 1]", body, sizes_of_n({64, 65, 1031})}};
+  for (const std::string type : {"f32", "f16", "f64", "i64", "u64", "i8", "u8", "bool"}) {
+    const std::string arguments = fmt::format("%x: {}[2, n, 3]", type);
+    cases.push_back({type, arguments, body, sizes_of_n({0, 1, 32, 33})});
+    cases.push_back({type + "_special", arguments, body, sizes_of_n({70}), Inputs::kAllSpecial});
+  }
+  return cases;
+}
+
+MXC_KERNEL_CASES(Sorts, sort_cases());
 MXC_KERNEL_CASES(Reductions, reduction_cases());
 MXC_KERNEL_CASES(Rows, row_cases());
 MXC_KERNEL_CASES(RowLengths, row_length_cases());
