@@ -3,6 +3,7 @@
 
 #include "ir/ops/assembly.h"
 #include "ir/ops/attention.h"
+#include "ir/ops/gather.h"
 #include "ir/ops/layout.h"
 #include "ir/ops/normalization.h"
 #include "ir/ops/reduction.h"
@@ -163,11 +164,32 @@ Rule sink_transpose() {
       });
 }
 
+// A gather by a vector keeps every axis in its place. Along the last axis of x it would copy single
+// elements where it had copied rows, so there it stays behind the transpose.
+Rule sink_transpose_through_gather() {
+  const Pattern x = any();
+  const Pattern transposed = op(ops::kTranspose, {x});
+  const Pattern indices = any().where([](const Value& value) { return value.rank() == 1; });
+  return simplification("sink-transpose-through-gather", op(ops::kGather, {transposed, indices}))
+      .rewrite([=](Match& m, Builder& b) -> Value* {
+        const Axes& permutation = permutation_of(m[transposed]);
+        const std::int64_t axis = permutation[m.root().get(attr::kAxis)];
+        if (axis == m[x]->rank() - 1) {
+          return nullptr;
+        }
+        return ops::transpose(b, ops::gather(b, m[x], m[indices], axis), permutation);
+      });
+}
+
 }  // namespace
 
 Rules transpose_rules() {
-  return {idle_transpose(), merge_transposes(), reshape_of_unit_transpose(),
-          transposes_around_reshape(), sink_transpose()};
+  return {idle_transpose(),
+          merge_transposes(),
+          reshape_of_unit_transpose(),
+          transposes_around_reshape(),
+          sink_transpose(),
+          sink_transpose_through_gather()};
 }
 
 Rules unit_transpose_rules() {
