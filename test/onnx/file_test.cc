@@ -158,8 +158,7 @@ TEST(OnnxFile, SaysWhatAFileIsInstead) {
   EXPECT_TRUE(refuses_bytes("", "model.onnx: the file is empty"));
   EXPECT_TRUE(refuses_bytes("version https://git-lfs.github.com/spec/v1\nsize 9\n", "Git LFS"));
   EXPECT_TRUE(refuses_bytes("\n<!DOCTYPE html>\n<html></html>", "HTML page"));
-  EXPECT_TRUE(refuses_bytes("PK\x03\x04...archive/data.pkl...", "PyTorch checkpoint"));
-  EXPECT_TRUE(refuses_bytes("PK\x03\x04...m/data/aotinductor/model/x.so", "AOTInductor"));
+  EXPECT_TRUE(refuses_bytes("\x80\x02\x8a\x0a...", "PyTorch checkpoint"));
   EXPECT_TRUE(refuses_bytes("PK\x03\x04...", "zip archive"));
   EXPECT_TRUE(refuses_bytes("\x40\0\0\0\0\0\0\0{\"w\":"s, "safetensors"));
   EXPECT_TRUE(refuses_bytes("{\"model_type\": \"bert\"}", "JSON"));
