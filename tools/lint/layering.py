@@ -33,10 +33,15 @@ def _is_allowed(file: Path, header: Path) -> bool:
     )
 
 
+def _exists(path: Path) -> bool:
+    """CMake makes a header from its template, NAME.in."""
+    return path.is_file() or path.with_name(f"{path.name}.in").is_file()
+
+
 def violations(root: Path, files: Iterable[Path]) -> Iterator[str]:
     for file in files:
         for line, header in includes(root, file):
-            if ".." in header.parts or not (root / header).is_file():
+            if ".." in header.parts or not _exists(root / header):
                 yield f"{file}:{line}: {header} is no path from the project's root"
             elif not _is_allowed(file, header):
                 yield f"{file}:{line}: {_layer(file)}/ may not include {header}"
