@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 
 from tools.bench import onnx_runtime
@@ -55,16 +56,38 @@ def test_every_op_has_a_cuda_kernel(mxc, model):
     report_of(mxc("inspect", model, "-O3", "--target=cuda", "--plan", "--json"))
 
 
+def test_decoder_with_a_past_is_checked_on_generated_inputs(mxc, tmp_path):
+    """No guard says that its mask must be as long as the past and the new tokens together."""
+    export = zoo.fetch(Key(Size.TINY, "gpt2-past", zoo.TRACED))
+    process = mxc("compile", export.model, "-o", tmp_path / "model.mxc")
+    assert process.returncode == 0, process.stderr
+    assert "passed" in process.stdout
+    assert "unchecked" not in process.stderr
+
+
 @pytest.mark.full
-def test_kokoro_with_its_excitation_is_as_loud_as_in_onnx_runtime(mxc, tmp_path):
-    """Rounding decides the waveform itself; see tools/models/zoo/published.py."""
+def test_kokoros_excitation_has_onnx_runtimes_spectrum(mxc, tmp_path):
+    """As complex numbers, in which a phase of π is one of -π.
+
+    Its sines are of angles near 10,000, so ONNX Runtime's own spectrum moves by 1.5e-3 when 1e-7
+    is added to the style.
+    """
     export = zoo.fetch(Key(Size.FULL, "kokoro", zoo.PUBLISHED))
+    model, path = onnx.load(export.model), tmp_path / "model.onnx"
+    model.graph.output.append(onnx.helper.make_empty_tensor_value_info("source"))
+    onnx.save(model, path)
     inputs = read_arrays(export.benchmark_inputs) | {"source_scale": np.ones(1, np.float32)}
-    (expected,) = onnx_runtime.open_session(export.model, threads=1).run(None, inputs)
+    waveform, source = onnx_runtime.open_session(path, threads=1).run(None, inputs)
     np.savez(tmp_path / "inputs.npz", **inputs)
     outputs = tmp_path / "outputs.npz"
-    process = mxc("run", export.model, "-O3", "--inputs", tmp_path / "inputs.npz", "-o", outputs)
+    process = mxc("run", path, "-O3", "--inputs", tmp_path / "inputs.npz", "-o", outputs)
+    path.unlink()
     assert process.returncode == 0, process.stderr
-    actual = read_arrays(outputs)["waveform"]
-    assert actual.shape == expected.shape
-    assert actual.std() == pytest.approx(expected.std(), rel=0.1)
+    actual = read_arrays(outputs)
+    assert actual["waveform"].shape == waveform.shape
+    assert np.isfinite(actual["waveform"]).all()
+    ours, theirs = (
+        magnitude * np.exp(1j * phase)
+        for magnitude, phase in (np.split(each, 2, axis=1) for each in (actual["source"], source))
+    )
+    assert np.abs(ours - theirs).max() < 5e-3

@@ -72,14 +72,14 @@ def own_ops_in(model):
     return {node.op_type for node in onnx.load(model).graph.node if node.domain == "com.microsoft"}
 
 
-def assert_same_model(mxc, export, optimised, folder):
+def assert_same_model(mxc, export, optimised, cases, folder):
     assert own_ops_in(optimised)
     before, after = (report_on(mxc, model, folder) for model in (export.model, optimised))
     assert after["fallback_ops"] == {}
     for op in FUSED_OPS:
         assert after["ops_after"].get(op) == before["ops_after"].get(op), op
     written = open_session(write_standard_onnx(mxc, optimised, folder / "written.onnx"))
-    for inputs, expected in cases_of(export):
+    for inputs, expected in cases:
         assert_close(run_mxc(mxc, folder / "model.mxc", inputs, folder), expected, 1e-3)
         assert_close(written(inputs), expected, 1e-3)
 
@@ -94,7 +94,7 @@ def assert_same_model(mxc, export, optimised, folder):
 def test_optimised_model_gets_the_same_fusions(mxc, name, optimise, tmp_path):
     export = tiny.fetch(name)
     optimise(export.model, tmp_path / "optimised.onnx")
-    assert_same_model(mxc, export, tmp_path / "optimised.onnx", tmp_path)
+    assert_same_model(mxc, export, tmp_path / "optimised.onnx", cases_of(export), tmp_path)
 
 
 @pytest.mark.full
@@ -104,7 +104,10 @@ def test_published_model_with_fused_attention(mxc, tmp_path):
     export, optimised = cache.fetch(key), tmp_path / "optimised.onnx"
     optimise_transformer(export.model, optimised)
     assert {"Attention", "EmbedLayerNormalization"} <= own_ops_in(optimised)
-    assert_same_model(mxc, export, optimised, tmp_path)
+    # It turns the mask into a length, and so changes the results for padding on the left.
+    theirs = open_session(optimised)
+    cases = [(inputs, theirs(inputs)) for inputs, _ in cases_of(export)]
+    assert_same_model(mxc, export, optimised, cases, tmp_path)
 
 
 def quantise_and_optimise(source, target, inputs):

@@ -24,9 +24,13 @@ MODELS = {
         "detr",
         "swin",
         "efficientnet",
-        "lstm",
     )
-} | {name: Model(name, (PUBLISHED,), (PUBLISHED,), (Size.FULL,)) for name in ("piper", "kokoro")}
+}
+# The dynamo exporter cannot keep an LSTM's length dynamic.
+MODELS["lstm"] = Model("lstm", (TRACED,), (TRACED,))
+MODELS |= {
+    name: Model(name, (PUBLISHED,), (PUBLISHED,), (Size.FULL,)) for name in ("piper", "kokoro")
+}
 
 
 def fetch(key: Key) -> cache.Export:
