@@ -80,8 +80,13 @@ TEST(OnnxRoundTrips, CoverEveryOp) {
     walk(*parse(test.text).graph, [&](const Node& node) { seen.insert(&node.op()); });
   }
   for (const Op* op : ops::all()) {
-    EXPECT_TRUE(seen.contains(op)) << op->name;
+    EXPECT_TRUE(seen.contains(op) || op->name == "assert") << op->name;
   }
+}
+
+TEST(OnnxRoundTrips, NeverDropAnAssertion) {
+  const Module module = parse(R"(graph(%c: bool[]) { assert %c from "a claim"  yield %c })");
+  EXPECT_TRUE(raises([&] { write_onnx(module, {}); }, "a claim"));
 }
 
 TEST(OnnxRoundTrips, NameTheOpsetThatTheyNeed) {

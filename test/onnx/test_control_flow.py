@@ -31,6 +31,20 @@ CASES = {
         }""",
         [(floats(2, 12), ints([k])) for k in (3, 0, 1)],
     ),
+    "reshape_to_a_count": (
+        """(float[n] x) => (float[] y) <float zero = {0}> {
+          mask = Greater(x, zero)
+          picked = Compress(x, mask)
+          ones = Cast<to = 7>(mask)
+          count = ReduceSum(ones)
+          y = Reshape(picked, count)
+        }""",
+        [(floats(9),), (-np.abs(floats(2)),)],
+    ),
+    "expand": (
+        "(float[a, b] x, int64[3] to) => (float[] y) { y = Expand(x, to) }",
+        [(floats(3, 1), ints(to)) for to in ([2, 1, 4], [1, 3, 1], [0, 1, 0])],
+    ),
     "slice": (
         """(float[n] x, int64[1] a, int64[1] b) => (float[] up, float[] down)
            <int64[1] axis = {0}, int64[1] two = {2}, int64[1] back = {-3}> {
@@ -150,6 +164,25 @@ CASES = {
         }""",
         [(floats(2), ints(n)) for n in (0, 3)],
     ),
+    "nested": (
+        """(float[n] x, int64 trips) => (float[] y, float[] sums)
+           <bool yes = {1}, float zero = {0}, int64 two = {2}, float half = {0.5}> {
+          y, sums = Loop(trips, yes, x) <
+            body = g (int64 i, bool on, float[n] v) => (bool o, float[n] w, float sum) {
+              o = Identity(on)
+              early = Less(i, two)
+              some = If(early) <
+                then_branch = a () => (float[] positive) {
+                  mask = Greater(v, zero)
+                  positive = Compress(v, mask)
+                },
+                else_branch = b () => (float[] both) { both = Concat<axis = 0>(v, x) }>
+              sum = ReduceSum<keepdims = 0>(some)
+              w = Sub(v, half)
+            }>
+        }""",
+        [(floats(n), ints(4)) for n in (1, 8)],
+    ),
     "scan": (
         """(float[2] start, float[2, n] x) => (float[] last, float[] all) {
           last, all = Scan(start, x) <
@@ -238,6 +271,33 @@ def test_compiled_files_agree(mxc, folder):
 def test_half_precision_stays_close(mxc, folder):
     models = {name: f"{name}.onnx" for name in ("lstm", "gru", "scan", "branches_of_two_shapes")}
     assert not failures(mxc, folder, models, "--precision=fp16", "--interpret", "--tol", "2e-2")
+
+
+def test_calibration_sees_past_a_computed_size(mxc, tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 17]>
+      main (float[1, 8, 6, 6] x) => (float[] y) <int64[1] start = {0}, int64[1] axis = {3}> {
+        flat = ReduceSum<keepdims = 0>(x)
+        size = Abs(flat)
+        whole = Cast<to = 7>(size)
+        count = Unsqueeze(whole, start)
+        end = Add(count, axis)
+        part = Slice(x, start, end, axis)
+        y = Conv(part, w)
+      }""")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(floats(8, 8, 3, 3), "w"))
+    onnx.save(model, tmp_path / "model.onnx")
+    np.savez(tmp_path / "data.npz", x=floats(20, 8, 6, 6) / 8)
+    options = ["--precision=int8", "--calibrate=data.npz", "--json"]
+    report = json.loads(succeeded(mxc("compile", "model.onnx", *options, cwd=tmp_path)))
+    assert report["ops_after"]["quantized_conv"] == 1
+    assert report["int8_share"] == 1
+    assert report["error"]["rel_l2"] < 0.03
+
+
+def test_per_node_says_what_it_skips(mxc, folder):
+    done = mxc("verify", "scan.onnx", "--per-node", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    assert 'the nodes inside for "last" are not compared' in done.stderr
 
 
 @pytest.mark.parametrize("name", sorted(CASES.keys() - SPECIALISED))

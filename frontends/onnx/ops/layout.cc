@@ -17,13 +17,16 @@ namespace {
 
 // A 0 in the target copies the input's dimension. A symbolic size is taken at its word, so it must
 // not be 0, unless the dimension that it would copy is then 0 too.
-Dim resolve_zero(Builder& builder, const Dim& size, const Value* x, std::int64_t axis) {
+Dim resolve_zero(Block& block, const Dim& size, const Value* x, std::int64_t axis) {
   if (size == 0) {
     require(axis < x->rank(), "a 0 in the shape has no axis of {} to copy", x->type());
     return x->dim(axis);
   }
   if (!size.is_constant() && axis < x->rank() && !divide_exactly(x->dim(axis), size)) {
-    builder.assume(at_least(size, 1), "a positive size");
+    // An input's size is better narrowed, since more can then be proved of it.
+    block.builder().assume(
+        block.is_computed(size) ? at_most(min(x->dim(axis), 1), size) : at_least(size, 1),
+        "a positive size");
   }
   return size;
 }
@@ -46,7 +49,7 @@ Shape computed_shape(Call& call, const Value* x, Values sizes) {
     Value*& size = sizes[axis];
     if (!call.get_flag("allowzero")) {
       const auto known = contents_of(size);
-      size = known ? number(resolve_zero(builder, known->front(), x, axis))
+      size = known ? number(resolve_zero(call.block(), known->front(), x, axis))
                    : replace(size, 0, number(axis < x->rank() ? x->dim(axis) : -2));
     }
     product = product * size;
@@ -73,7 +76,7 @@ Values reshape(Call& call) {
           fmt::join(shape, ", "));
   if (!call.get_flag("allowzero")) {
     for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
-      shape[axis] = resolve_zero(builder, shape[axis], x, axis);
+      shape[axis] = resolve_zero(call.block(), shape[axis], x, axis);
     }
   }
   if (const auto open = std::ranges::find(shape, Dim(-1)); open != shape.end()) {
@@ -141,6 +144,7 @@ Values transpose(Call& call) {
 // Unlike a `broadcast`, this works both ways: a 1 in the target keeps the input's dimension.
 Values expand(Call& call) {
   Value* x = call.input(0);
+  const bool is_computed = !contents_of(call.input(1));
   const Shape given = call.dims(1);
   const std::int64_t rank = std::max<std::int64_t>(x->rank(), std::ssize(given));
   const Shape from = with_rank(x->shape(), rank);
@@ -151,6 +155,9 @@ Values expand(Call& call) {
       call.builder().assume(equal((size - 1) * (size - from[axis]), 0),
                             "a shape that broadcasts with its input's");
       size = from[axis];
+    } else if (is_computed && call.block().is_computed(size) && from[axis] != 1) {
+      const Dim is_one = min(size, 1) - min(max(size - 1, 0), 1);
+      size = size + (is_one * (from[axis] - size));
     }
   }
   return {ops::broadcast(call.builder(), x, shape)};
