@@ -43,6 +43,7 @@ mxc_library(mxc_ir
     ops/source.cc
     ops/window.cc
     origin.cc
+    outline.cc
     support/error.cc
     support/mapped_file.cc
     support/matrix_product.cc

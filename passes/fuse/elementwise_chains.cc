@@ -1,13 +1,10 @@
 #include <algorithm>
-#include <ranges>
-#include <utility>
 
-#include "ir/clone.h"
 #include "ir/folding.h"
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/quantization.h"
-#include "ir/ops/source.h"
+#include "ir/outline.h"
 #include "passes/fuse/rules.h"
 
 namespace mxc {
@@ -52,34 +49,10 @@ Chain grow_chain(Node& last) {
   return chain;
 }
 
-// Returns the new node. Scalar constants move into its body.
-Node* outline(const Chain& chain) {
+// Returns the new node.
+Node* replace_by_fused(const Chain& chain) {
   Node& last = *chain.front();
-  auto body = std::make_unique<Graph>(&last.graph());
-  Builder inside(*body);
-  Cloner copies;
-  Values operands;
-  Origin origin;
-  for (const Node* node : std::views::reverse(chain)) {
-    for (Value* operand : node->operands()) {
-      if (copies[operand] != operand) {
-        continue;
-      }
-      if (const Constant* constant = operand->rank() == 0 ? constant_of(operand) : nullptr) {
-        copies.map(operand, ops::constant(inside, *constant));
-      } else {
-        copies.map(operand, body->add_argument(operand->type()));
-        operands.push_back(operand);
-      }
-    }
-    copies.clone(inside, *node);
-    origin.merge(node->origin());
-  }
-  ops::yield(inside, {copies[last.result()]});
-
-  Builder outside = Builder::before(last);
-  outside.set_origin(origin);
-  Value* result = ops::fused(outside, operands, std::move(body)).front();
+  Value* result = outline(Builder::before(last), chain);
   last.result()->replace_uses_with(result);
   for (Node* node : chain) {
     node->graph().erase(*node);
@@ -93,7 +66,7 @@ void fuse_elementwise_chains(Graph& graph, RewriteLog& log) {
   for (Node* node = graph.last(); node != nullptr; node = node->previous()) {
     if (is_chainable(*node)) {
       if (const Chain chain = grow_chain(*node); chain.size() > 1) {
-        node = outline(chain);
+        node = replace_by_fused(chain);
         log.count("elementwise-chain");
       }
     } else if (!node->is(ops::kFused)) {

@@ -7,6 +7,7 @@
 #include "frontends/common/axes.h"
 #include "frontends/common/broadcasting.h"
 #include "frontends/common/functions.h"
+#include "frontends/common/moments.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/layout.h"
@@ -76,18 +77,6 @@ Value* normalize_and_scale(Call& call, const Op& norm, std::int64_t axis, Value*
   const Formula normalized = x.lift(normalize(call, norm, x, axis)).cast(scale->dtype());
   const Formula scaled = normalized * stretch_towards(builder, scale, x->shape());
   return shift == nullptr ? scaled : scaled + stretch_towards(builder, shift, x->shape());
-}
-
-struct Moments {
-  Formula mean;
-  Formula variance;
-};
-
-Moments moments_of(Builder& builder, const Formula& x, const Axes& axes) {
-  const Formula mean = x.lift(ops::reduce(builder, x, Reduction::kMean, axes));
-  const Formula centred = x - mean;
-  return {.mean = mean,
-          .variance = x.lift(ops::reduce(builder, centred * centred, Reduction::kMean, axes))};
 }
 
 Values layer_norm(Call& call) {

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "frontends/common/moments.h"
 #include "frontends/torch/ops/operands.h"
 #include "frontends/torch/ops/table.h"
 #include "ir/ops/elementwise.h"
@@ -13,18 +14,6 @@ namespace mxc::from_torch {
 namespace {
 
 double epsilon_of(Call& call) { return call.get<double>("eps", 1e-5); }
-
-struct Moments {
-  Formula mean;
-  Formula variance;
-};
-
-Moments moments_of(Builder& builder, const Formula& x, const Axes& axes) {
-  const Formula mean = x.lift(ops::reduce(builder, x, Reduction::kMean, axes));
-  const Formula centred = x - mean;
-  return {.mean = mean,
-          .variance = x.lift(ops::reduce(builder, centred * centred, Reduction::kMean, axes))};
-}
 
 // `result`, and if they are wanted the statistics of x over `axes`, in this shape.
 Values with_statistics(Call& call, Value* result, Value* x, const Axes& axes, const Shape& shape) {

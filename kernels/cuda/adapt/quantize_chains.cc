@@ -1,13 +1,10 @@
 #include "kernels/cuda/adapt/quantize_chains.h"
 
-#include <memory>
-#include <ranges>
-#include <utility>
 #include <vector>
 
-#include "ir/clone.h"
 #include "ir/ops/control.h"
 #include "ir/ops/quantization.h"
+#include "ir/outline.h"
 #include "kernels/cuda/elementwise/elementwise.h"
 #include "runtime/replace_nodes.h"
 
@@ -41,38 +38,12 @@ Chain chain_of(const Node& quantize) {
   return chain;
 }
 
-Value* as_region(Builder builder, const Chain& chain) {
-  auto body = std::make_unique<Graph>(&builder.graph());
-  Builder inside(*body);
-  Cloner copies;
-  Values operands;
-  Origin origin;
-  for (const Node* node : std::views::reverse(chain)) {
-    for (Value* operand : node->operands()) {
-      if (copies[operand] == operand) {
-        copies.map(operand, body->add_argument(operand->type()));
-        operands.push_back(operand);
-      }
-    }
-    if (node->is(ops::kFused)) {
-      copies.map(node->result(),
-                 Cloner().inline_graph(inside, node->region(0), copies[node->operands()]).front());
-    } else {
-      copies.clone(inside, *node);
-    }
-    origin.merge(node->origin());
-  }
-  ops::yield(inside, {copies[chain.front()->result()]});
-  builder.set_origin(origin);
-  return ops::fused(builder, operands, std::move(body)).front();
-}
-
 Value* fuse_chain(Builder& builder, const Node& node) {
   if (!node.is(ops::kQuantize)) {
     return nullptr;
   }
   for (Chain chain = chain_of(node); chain.size() > 1; chain.pop_back()) {
-    Value* result = as_region(builder, chain);
+    Value* result = outline(builder, chain);
     if (!kElementwiseKernel.refusal(*result->producer())) {
       return result;
     }
