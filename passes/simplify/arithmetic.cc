@@ -81,6 +81,19 @@ Rule max_to_relu() {
   });
 }
 
+// A leaky ReLU with a slope in (0, 1] is the larger of its two lines.
+Rule leaky_relu_to_max() {
+  const Pattern x = any();
+  const Pattern slope = scalar();
+  const Pattern sloped = op(ops::kMul, {x, slope});
+  return simplification("leaky-relu-to-max",
+                        op(ops::kSelect, {op(ops::kLess, {x, 0.0}), sloped, x}))
+      .rewrite([=](Match& m, Builder& b) {
+        const bool is_gentle = m.number(slope) > 0 && m.number(slope) <= 1;
+        return is_gentle ? b.create(ops::kMax, {m[x], m[sloped]}) : nullptr;
+      });
+}
+
 Rule decided_select() {
   const Pattern condition = scalar();
   const Pattern if_true = any();
@@ -153,7 +166,7 @@ Rules arithmetic_rules() {
   return {scalar_operand(),  constant_to_the_right(), neutral_operand(),
           double_negation(), small_power(),           max_to_relu(),
           decided_select(),  negated_select(),        idle_cast(),
-          cast_chain()};
+          cast_chain(),      leaky_relu_to_max()};
 }
 
 }  // namespace mxc
