@@ -8,7 +8,7 @@
 All engines get the same ONNX file (PyTorch, the same weights), inputs and number of threads, and
 run in FP32 with the model's dynamic shapes left dynamic; OpenVINO gets fixed ones where it cannot
 do without. Text is 1x128 without padding, images are 224x224 and the UNets' 256x256. Every
-engine's outputs are checked against PyTorch's.
+engine's outputs are checked against PyTorch's, or for the zoo's Piper and Kokoro ONNX Runtime's.
 
 In INT8, mxc and ONNX Runtime each quantise that file themselves, without calibration: ONNX Runtime
 with `quantize_dynamic` and signed weights per channel, which saturate on a CPU without VNNI.

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -55,7 +56,7 @@ def write_archive(name: str, size: Size, folder: Path) -> None:
     with warnings.catch_warnings(action="ignore"):
         program = torch.export.export(_ByName(network), (example,), dynamic_shapes=shapes)
         torch.export.save(program, folder / "model.pt2")
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for case, inputs in _accepted_cases(network, program).items():
         tensors = {f"given_{key}": each for key, each in inputs.items()} | network.evaluate(inputs)
         arrays |= {f"{case}_{key}": each.contiguous().numpy() for key, each in tensors.items()}

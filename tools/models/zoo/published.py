@@ -97,7 +97,7 @@ def write_export(name: str, folder: Path) -> dict[str, Any]:
     def evaluate(inputs: Arrays) -> Arrays:
         return dict(zip(output_names, session.run(output_names, inputs), strict=True))
 
-    reference = {}
+    reference: Arrays = {}
     for count in voice.checked:
         inputs = voice.make_inputs(count)
         reference |= {f"{count}_{key}": each for key, each in (inputs | evaluate(inputs)).items()}
