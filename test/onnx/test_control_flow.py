@@ -18,6 +18,10 @@ def ints(values):
     return np.array(values, np.int64)
 
 
+def parse(graph):
+    return onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> main {graph}')
+
+
 # Each is a graph, and lists of values for its inputs.
 CASES = {
     "reshape": (
@@ -156,7 +160,7 @@ CASES = {
         [(floats(2) * scale, ints(n)) for scale in (0.1, 50) for n in (2, HUGE.max)],
     ),
     "growing_state": (
-        """(float[2] x, int64 trips) => (float[] y) <bool yes = {1}> {
+        """(float[n] x, int64 trips) => (float[] y) <bool yes = {1}> {
           y = Loop(trips, yes, x) <body = g (int64 i, bool on, float[a] v) => (bool o, float[b] w) {
             o = Identity(on)
             w = Concat<axis = 0>(v, x)
@@ -235,7 +239,7 @@ def folder(tmp_path_factory):
     """Has NAME.onnx, and NAME.npz with the inputs and ONNX Runtime's outputs of each run."""
     root = tmp_path_factory.mktemp("control")
     for name, (graph, runs) in CASES.items():
-        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> main {graph}')
+        model = parse(graph)
         onnx.save(model, root / f"{name}.onnx")
         session = open_session(root / f"{name}.onnx")
         arrays = {}
@@ -274,8 +278,8 @@ def test_half_precision_stays_close(mxc, folder):
 
 
 def test_calibration_sees_past_a_computed_size(mxc, tmp_path):
-    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 17]>
-      main (float[1, 8, 6, 6] x) => (float[] y) <int64[1] start = {0}, int64[1] axis = {3}> {
+    model = parse("""
+      (float[1, 8, 6, 6] x) => (float[] y) <int64[1] start = {0}, int64[1] axis = {3}> {
         flat = ReduceSum<keepdims = 0>(x)
         size = Abs(flat)
         whole = Cast<to = 7>(size)
@@ -292,6 +296,44 @@ def test_calibration_sees_past_a_computed_size(mxc, tmp_path):
     assert report["ops_after"]["quantized_conv"] == 1
     assert report["int8_share"] == 1
     assert report["error"]["rel_l2"] < 0.03
+
+
+@pytest.mark.parametrize(
+    ("graph", "saying"),
+    [
+        (
+            """(float[n] x) => (float[] y) {
+              trips = Size(x)
+              y = Loop(trips, "", x) <body = g (int64 i, bool b, float[a] v) => (bool b, float w) {
+                w = Concat<axis = 0>(v, x)
+              }>
+            }""",
+            "depends on n; fix that with --dim",
+        ),
+        (
+            """(float[n] x) => (float[] y) <bool yes = {1}> {
+              y = Loop("", yes, x) <body = g (int64 i, bool on, float[n] v) => (bool on, float w) {
+                w = Neg(v)
+              }>
+            }""",
+            "has not ended after",
+        ),
+        (
+            """(float[n] x) => (float[] y) <float low = {0}, float high = {-3}> {
+              step = ReduceSum<keepdims = 0>(x)
+              y = Range(low, high, step)
+            }""",
+            "divided by zero",
+        ),
+    ],
+    ids=["growing", "endless", "no_step"],
+)
+def test_refusals(mxc, tmp_path, graph, saying):
+    onnx.save(parse(graph), tmp_path / "model.onnx")
+    np.savez(tmp_path / "inputs.npz", x=np.zeros(3, np.float32))
+    done = mxc("run", "model.onnx", "--inputs=inputs.npz", "-o", "out.npz", cwd=tmp_path)
+    assert done.returncode == 2
+    assert saying in done.stderr
 
 
 def test_per_node_says_what_it_skips(mxc, folder):

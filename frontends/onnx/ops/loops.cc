@@ -33,10 +33,12 @@ Values carried_into(const Block& body) {
   return {body.arguments().begin() + 1, body.arguments().end()};
 }
 
+// A size that can only grow, as from n to n + m, is not meant to stay.
 bool may_have_type(const Value* value, const TensorType& type) {
   return value->dtype() == type.dtype &&
          std::ranges::equal(value->shape(), type.shape, [](const Dim& a, const Dim& b) {
-           return prove(equal(a, b)) != Proof::kDisproved;
+           const Proof same = prove(equal(a, b));
+           return same == Proof::kProved || (same == Proof::kUnknown && !proved(at_least(a, b)));
          });
 }
 
@@ -176,6 +178,10 @@ class Loop {
   }
 
   Operands unroll() const {
+    if (const auto limit = contents_of(limit_);
+        limit && !call_->block().is_computed(limit->front())) {
+      to_integers(*limit, "its trip count");
+    }
     Operands carried = initial_;
     std::vector<Values> rows(graph_->outputs.size() - 1 - carried.size());
     Value* go = go_ != nullptr ? go_ : ops::scalar(*builder_, DType::kBool, 1);

@@ -80,6 +80,9 @@ Value* computed_range_length(Call& call) {
   if (is_float(steps->dtype())) {
     steps = splat_of(delta) == 1 ? steps : steps.cast(DType::kF64) / delta.cast(DType::kF64);
     steps = steps.apply(ops::kCeil).cast(DType::kI64);
+    if (splat_of(delta).value_or(0) == 0) {
+      steps = steps / delta.cast(DType::kBool).cast(DType::kI64);
+    }
   } else if (splat_of(delta) != 1) {
     steps = (steps + delta - delta.apply(ops::kSign)) / delta;
   }

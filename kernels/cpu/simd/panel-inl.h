@@ -267,7 +267,6 @@ void multiply_one_panel(const PanelProduct& product) {
   run(taller * (height + 1), height, tiles - taller);
 }
 
-// A product of one row, whose sums are floats, may have many panels that follow each other.
 template <typename Products>
 void multiply_panel(const PanelProduct& product) {
   if (product.columns <= kPanelWidth) {

@@ -132,7 +132,7 @@ struct Scaling {
 
 // c[rows, columns] = epilogue(a[rows, depth] · panel[depth, columns]). The residual may be c.
 // There is at least one row. A panel has at most Simd::panel_width columns, and rows that are
-// padded to whole vectors.
+// padded to whole vectors. One row whose sums are floats may meet many panels, stored in order.
 struct PanelProduct {
   Rows<const float> a;
   const float* panel = nullptr;
