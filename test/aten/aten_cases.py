@@ -240,7 +240,7 @@ GROUPS = {
         aten.native_group_norm(table[None, :4], None, None, 1, 4, 6, 2, 1e-3)
         nn.InstanceNorm2d(4, affine=True) => layer(image), layer(image[0])
         F.instance_norm(sequence.mT, table[0] + 0, table[1].exp(), table[2], None, False)
-        aten._native_batch_norm_legit(table, None, None, table[0], table[1].exp(), False, 0, 0.1)[0]
+        aten._native_batch_norm_legit(table, None, None, -table[0], table[1].exp(), False, 0, 1)[0]
         nn.LocalResponseNorm(3, 0.5) => layer(image)
         nn.utils.parametrizations.weight_norm(nn.Linear(6, 3)) => layer(sequence)
         nn.utils.parametrizations.weight_norm(nn.Conv2d(4, 2, 3), dim=2) => layer(image)

@@ -167,7 +167,7 @@ AllWindows adaptive_windows(Builder& builder, const Value* x, const Shape& sizes
   AllWindows windows;
   std::int64_t axis = x->rank() - std::ssize(sizes);
   for (const Dim& size : sizes) {
-    const Dim length = x->dim(axis++);
+    const Dim& length = x->dim(axis++);
     builder.assume(at_least(length, 1), "an image that is not empty");
     const Formula span = size_value(builder, length);
     const Formula count = size_value(builder, max(size, 1));

@@ -48,7 +48,7 @@ Target read_target(Call& call) {
   const Formula x = call.tensor(call.has("input") ? "input" : "self");
   require_rank_at_least(x, kFirstSpatialAxis + 1, "the input");
   const std::int64_t rank = x->rank() - kFirstSpatialAxis;
-  Reals scales = call.get<Reals>("scale_factors", {});
+  auto scales = call.get<Reals>("scale_factors", {});
   for (const std::string_view name : {"scales", "scales_d", "scales_h", "scales_w"}) {
     if (const auto scale = call.get<double>(name, 0); scale > 0) {
       scales.push_back(scale);
