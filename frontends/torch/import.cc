@@ -22,19 +22,21 @@ namespace {
 // Real models settle in two rounds. Stopping early only leaves some guards in place.
 constexpr int kMaxRounds = 16;
 
+std::shared_ptr<const Program> read_replacement(const std::filesystem::path& path) {
+  const std::shared_ptr<const MappedFile> file = MappedFile::open(path);
+  require(looks_like_torch_archive(file->text()), "{} is no archive from torch.export.save",
+          quote(path.string()));
+  return with_context([&] { return path.string(); },
+                      [&] { return std::make_shared<Program>(read_program(file)); });
+}
+
 Program read_with_replacements(const std::shared_ptr<const MappedFile>& file,
                                const TorchImportOptions& options) {
   Program program = read_program(file);
-  for (const auto& [path, archive] : options.replacements) {
-    with_context([&] { return "--replace " + quote(path); },
-                 [&] {
-                   const std::shared_ptr<const MappedFile> other = MappedFile::open(archive);
-                   require(looks_like_torch_archive(other->text()),
-                           "{} is no archive from torch.export.save", quote(archive.string()));
-                   Program replacement = with_context([&] { return archive.string(); },
-                                                      [&] { return read_program(other); });
-                   replace_module(program, path, std::make_shared<Program>(std::move(replacement)));
-                 });
+  for (const std::string& path : std::views::keys(options.replacements)) {
+    with_context(
+        [&] { return "--replace " + quote(path); },
+        [&] { replace_module(program, path, read_replacement(options.replacements.at(path))); });
   }
   return program;
 }

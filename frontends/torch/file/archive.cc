@@ -16,6 +16,8 @@ namespace {
 constexpr std::uint64_t kMostGrowth = 100;
 constexpr std::uint64_t kFreeBytes = std::uint64_t{16} << 20U;
 constexpr std::int64_t kChunkSize = std::int64_t{1} << 18U;
+// A read also maps the pages around it, up to a huge page, so more than a chunk is given back.
+constexpr std::int64_t kReleasedSize = std::int64_t{4} << 20U;
 
 using Entry = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
 
@@ -140,7 +142,7 @@ Member Archive::load(std::uint64_t index) {
     invariant(end >= std::ssize(chunk), "libzip lost its place");
     const std::span<const std::byte> part = file_->bytes().first(end).last(chunk.size());
     invariant(std::memcmp(part.data(), chunk.data(), chunk.size()) == 0, "libzip reads ahead");
-    file_->release(part);
+    file_->release(file_->bytes().first(end).last(std::min(end, kReleasedSize)));
   }
   require_end(entry.get());
   return {file_, static_cast<std::uint64_t>(end - size), size};

@@ -31,6 +31,9 @@ enum class Level : std::uint8_t {
 };
 
 struct Operator {
+  constexpr Operator(std::string_view spelling, Level binding, std::string_view meaning)
+      : token(spelling), level(binding), function(meaning) {}
+
   std::string_view token;
   Level level;
   std::string_view function;

@@ -30,11 +30,10 @@ Objects give(const SourceNode& node, const Scalar& value) {
 }
 
 std::int64_t axis_argument(const Scope& scope, const SourceNode& node, std::int64_t rank) {
-  const std::optional<double> axis = scope.number(argument_at(node, 1)).value.number();
-  if (!axis || !(*axis >= static_cast<double>(-rank) && *axis < static_cast<double>(rank))) {
-    fail("it needs a fixed one of the {} axes", rank);
-  }
-  return (static_cast<std::int64_t>(*axis) + rank) % rank;
+  const Dim axis = scope.number(argument_at(node, 1)).value.dim().value_or(rank);
+  require(axis.is_constant() && axis.value() >= -rank && axis.value() < rank,
+          "it needs a fixed one of the {} axes", rank);
+  return (axis.value() + rank) % rank;
 }
 
 Objects size(Scope& scope, const SourceNode& node) {
@@ -74,11 +73,11 @@ Objects is_nonzero(Scope& scope, const SourceNode& node) {
 
 // What an assertion says, after the line that it comes from. PyTorch words its own as
 // "Runtime assertion failed for expression u0 >= 3 on node 'ge'".
-std::string claim_of(const SourceNode& node, const Number& subject, std::string fallback) {
+std::string claim_of(const SourceNode& node, const Number& subject, const std::string& fallback) {
   constexpr std::string_view kPreamble = "Runtime assertion failed for expression ";
   const SourceArgument* message = find_argument(node, "assert_msg");
   const auto* text = message != nullptr ? message->as<std::string>() : nullptr;
-  std::string claim = text != nullptr && !text->empty() ? *text : std::move(fallback);
+  std::string claim = text != nullptr && !text->empty() ? *text : fallback;
   if (claim.starts_with(kPreamble)) {
     claim.erase(0, kPreamble.size());
     claim.resize(std::min(claim.size(), claim.rfind(" on node '")));

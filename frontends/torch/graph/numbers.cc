@@ -208,9 +208,15 @@ Number to_integer(const Operands& in) {
 enum class Takes : std::uint8_t { kOne, kTwo, kAny };
 
 struct Function {
-  std::array<std::string_view, 4> names;
+  using Spellings = std::array<std::string_view, 4>;
+  using Body = Number (*)(const Operands&);
+
+  constexpr Function(const Spellings& spellings, Takes arity, Body body)
+      : names(spellings), takes(arity), apply(body) {}
+
+  Spellings names;
   Takes takes;
-  Number (*apply)(const Operands&);
+  Body apply;
 };
 
 constexpr auto kFunctions = std::to_array<Function>({

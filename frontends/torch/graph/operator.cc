@@ -201,6 +201,19 @@ bool hides_views(const SourceNode& node) {
          (op == "aten.einsum" && tensors() == 1);
 }
 
+void forbid_writes_around(const Scope& scope, const SourceNode& node, Objects results) {
+  for (const SourceArgument& argument : flatten(node.arguments)) {
+    if (record_of(argument) != nullptr) {
+      results.push_back(scope.look_up(argument));
+    }
+  }
+  for (const Object& object : results) {
+    if (const auto* slot = std::get_if<Memory::Slot*>(&object)) {
+      forbid_writes(*slot, scope.origin_of(node));
+    }
+  }
+}
+
 }  // namespace
 
 bool is_operator(std::string_view op) { return resolve(op).converter != nullptr; }
@@ -259,15 +272,7 @@ Objects call_operator(Scope& scope, const SourceNode& node) {
                          : scope.memory().allocate(values[index]);
   }
   if (hides_views(node)) {
-    Objects linked = objects;
-    for (const SourceArgument& argument : flatten(node.arguments)) {
-      linked.push_back(record_of(argument) != nullptr ? scope.look_up(argument) : Object());
-    }
-    for (const Object& object : linked) {
-      if (const auto* slot = std::get_if<Memory::Slot*>(&object)) {
-        forbid_writes(*slot, scope.origin_of(node));
-      }
-    }
+    forbid_writes_around(scope, node, objects);
   }
   return objects;
 }

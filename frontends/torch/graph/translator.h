@@ -23,8 +23,12 @@ Objects translate_program(Scope scope, const Program& program, const Objects& in
 
 // An op that is no function of tensors alone, and so has no Converter.
 struct Builtin {
+  using Function = Objects (*)(Scope&, const SourceNode&);
+
+  constexpr Builtin(std::string_view name, Function function) : op(name), translate(function) {}
+
   std::string_view op;  // Without its overload.
-  Objects (*translate)(Scope&, const SourceNode&);
+  Function translate;
 };
 std::span<const Builtin> control_builtins();
 std::span<const Builtin> number_builtins();
