@@ -62,7 +62,8 @@ bool is_same(const Value* a, const Value* b, int& budget) {
   }
   const Node* left = a->producer();
   const Node* right = b->producer();
-  return left != nullptr && right != nullptr && --budget > 0 && left->is(right->op()) &&
+  --budget;
+  return left != nullptr && right != nullptr && budget > 0 && left->is(right->op()) &&
          left->regions().empty() && a->index() == b->index() &&
          std::ranges::equal(left->attributes(), right->attributes(),
                             [](const NamedAttribute& x, const NamedAttribute& y) {
@@ -196,9 +197,11 @@ bool IntegerTracer::add_natural_leaves(const Element& element, std::vector<Eleme
   }
   const std::size_t before = leaves.size();
   const std::vector<Element> operands = shrinks ? std::vector<Element>() : operands_of(source);
-  if (!operands.empty() && std::ranges::all_of(operands, [&](const Element& operand) {
-        return --budget > 0 && add_natural_leaves(operand, leaves, budget);
-      })) {
+  const auto follows = [&](const Element& operand) {
+    --budget;
+    return budget > 0 && add_natural_leaves(operand, leaves, budget);
+  };
+  if (!operands.empty() && std::ranges::all_of(operands, follows)) {
     return true;
   }
   leaves.resize(before);

@@ -23,10 +23,16 @@ enum Input : std::uint8_t { kX, kW, kR, kBias, kLengths, kHidden, kCell, kPeepho
 
 // An activation, with the defaults of the parameters that it takes.
 struct NamedActivation {
+  using Function = Formula (*)(const Formula& x, double alpha, double beta);
+
+  constexpr NamedActivation(std::string_view word, Function function,
+                            std::optional<double> first = {}, std::optional<double> second = {})
+      : name(word), apply(function), alpha(first), beta(second) {}
+
   std::string_view name;
-  Formula (*apply)(const Formula& x, double alpha, double beta);
-  std::optional<double> alpha = std::nullopt;
-  std::optional<double> beta = std::nullopt;
+  Function apply;
+  std::optional<double> alpha;
+  std::optional<double> beta;
 };
 
 Formula above(const Formula& x, double bound) { return x.apply(ops::kMax, x.number(bound)); }
