@@ -40,7 +40,8 @@ class Stream {
   // How many host threads the kernels use.
   virtual int threads() const = 0;
 
-  // Does what `work` launches, which the stream may treat as one piece of work.
+  // Does what `work` launches, which the stream may treat as one piece of work. A batch without a
+  // recording may hold other batches.
   //
   // By giving a `recording`, which starts out empty, the caller promises that `work` only launches
   // kernels, and the same ones on the same addresses whenever it comes with that recording. The
