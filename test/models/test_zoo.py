@@ -6,11 +6,11 @@ import numpy as np
 import onnx
 import pytest
 
-from tools.bench import onnx_runtime
 from tools.bench.engine import read_arrays
 from tools.models.catalog import Key
 from tools.models.variants import Size
 from tools.models.zoo import catalog as zoo
+from tools.models.zoo import published
 
 TOLERANCE = 1e-3
 ARCHIVE = "archive"
@@ -74,20 +74,16 @@ def test_kokoros_excitation_has_onnx_runtimes_spectrum(mxc, tmp_path):
     """
     export = zoo.fetch(Key(Size.FULL, "kokoro", zoo.PUBLISHED))
     model, path = onnx.load(export.model), tmp_path / "model.onnx"
-    model.graph.output.append(onnx.helper.make_empty_tensor_value_info("source"))
+    model.graph.output.append(onnx.helper.make_empty_tensor_value_info(published.COMPUTED))
     onnx.save(model, path)
-    inputs = read_arrays(export.benchmark_inputs) | {"source_scale": np.ones(1, np.float32)}
-    waveform, source = onnx_runtime.open_session(path, threads=1).run(None, inputs)
-    np.savez(tmp_path / "inputs.npz", **inputs)
+    inputs = read_arrays(export.benchmark_inputs)
     outputs = tmp_path / "outputs.npz"
-    process = mxc("run", path, "-O3", "--inputs", tmp_path / "inputs.npz", "-o", outputs)
+    process = mxc("run", path, "-O3", "--inputs", export.benchmark_inputs, "-o", outputs)
     path.unlink()
     assert process.returncode == 0, process.stderr
-    actual = read_arrays(outputs)
-    assert actual["waveform"].shape == waveform.shape
-    assert np.isfinite(actual["waveform"]).all()
+    spectra = read_arrays(outputs)[published.COMPUTED], inputs[published.PINNED]
     ours, theirs = (
         magnitude * np.exp(1j * phase)
-        for magnitude, phase in (np.split(each, 2, axis=1) for each in (actual["source"], source))
+        for magnitude, phase in (np.split(each, 2, axis=1) for each in spectra)
     )
     assert np.abs(ours - theirs).max() < 5e-3

@@ -12,6 +12,9 @@ import onnx
 
 type Arrays = dict[str, np.ndarray[Any, Any]]
 
+PINNED = "pinned"
+COMPUTED = "computed"
+
 
 @dataclass(frozen=True)
 class _Voice:
@@ -21,7 +24,8 @@ class _Voice:
     """From the number of phonemes."""
     checked: tuple[int, ...]
     timed: int
-    prepare: Callable[[onnx.GraphProto], None] = lambda graph: None
+    unstable: str | None = None
+    """A value that rounding decides. The export is given the one that ONNX Runtime computed."""
 
 
 def _piper_inputs(count: int) -> Arrays:
@@ -41,25 +45,7 @@ def _kokoro_inputs(count: int) -> Arrays:
         "input_ids": np.array([[0, *np.random.default_rng(count).integers(43, 69, count), 0]]),
         "style": np.random.default_rng(16).normal(0, 0.2, (1, 256)).astype(np.float32),
         "speed": np.ones(1, np.float32),
-        "source_scale": np.zeros(1, np.float32),
     }
-
-
-def _scale_source(graph: onnx.GraphProto) -> None:
-    """Adds an input that multiplies the spectrum of Kokoro's excitation, as Piper has for noise.
-
-    The file has no random ops, but rounding decides whether many of that spectrum's phases are π
-    or -π. Adding 1e-7 to the style changes ONNX Runtime's own waveform by tens of percent.
-    """
-    index, node = next(
-        each for each in enumerate(graph.node) if each[1].name.endswith("/generator/Concat_3")
-    )
-    spectrum, node.output[0] = node.output[0], "source"
-    product = onnx.helper.make_node("Mul", ["source", "source_scale"], [spectrum])
-    graph.node.insert(index + 1, product)
-    graph.input.append(
-        onnx.helper.make_tensor_value_info("source_scale", onnx.TensorProto.FLOAT, [1])
-    )
 
 
 _VOICES = {
@@ -76,9 +62,25 @@ _VOICES = {
         _kokoro_inputs,
         checked=(3, 9),
         timed=16,
-        prepare=_scale_source,
+        # The spectrum of the excitation, many of whose phases may come out as π or as -π.
+        unstable="/decoder/decoder/generator/Concat_3_output_0",
     ),
 }
+
+
+def _pin(graph: onnx.GraphProto, name: str, shape: tuple[int, ...]) -> None:
+    """Makes a value an input, of any length. It is still computed, but then multiplied by 0."""
+    index, node = next(each for each in enumerate(graph.node) if name in each[1].output)
+    node.output[0] = COMPUTED
+    nodes = [
+        onnx.helper.make_node("Constant", [], ["nothing"], value_float=0.0),
+        onnx.helper.make_node("Mul", [COMPUTED, "nothing"], ["dropped"]),
+        onnx.helper.make_node("Add", ["dropped", PINNED], [name]),
+    ]
+    for each in reversed(nodes):
+        graph.node.insert(index + 1, each)
+    sizes = [*shape[:-1], "frames"]
+    graph.input.append(onnx.helper.make_tensor_value_info(PINNED, onnx.TensorProto.FLOAT, sizes))
 
 
 def write_export(name: str, folder: Path) -> dict[str, Any]:
@@ -87,26 +89,26 @@ def write_export(name: str, folder: Path) -> dict[str, Any]:
     import onnxruntime
 
     voice = _VOICES[name]
-    path = folder / "model.onnx"
     model = onnx.load(huggingface_hub.hf_hub_download(voice.repository, voice.file))
-    voice.prepare(model.graph)
-    onnx.save(model, path)
-    session = onnxruntime.InferenceSession(path)
-    output_names = [output.name for output in session.get_outputs()]
+    output = model.graph.output[0].name
+    if voice.unstable:
+        model.graph.output.append(onnx.helper.make_empty_tensor_value_info(voice.unstable))
+    session = onnxruntime.InferenceSession(model.SerializeToString())
 
-    def evaluate(inputs: Arrays) -> Arrays:
-        return dict(zip(output_names, session.run(output_names, inputs), strict=True))
+    def run(count: int) -> tuple[Arrays, Arrays]:
+        inputs = voice.make_inputs(count)
+        sound, *unstable = session.run(None, inputs)
+        return inputs | dict(zip([PINNED], unstable, strict=False)), {output: sound}
 
     reference: Arrays = {}
     for count in voice.checked:
-        inputs = voice.make_inputs(count)
-        reference |= {f"{count}_{key}": each for key, each in (inputs | evaluate(inputs)).items()}
-    timed = voice.make_inputs(voice.timed)
-    files = {"reference": reference, "benchmark": timed, "expected": evaluate(timed)}
-    for stem, arrays in files.items():
+        inputs, outputs = run(count)
+        reference |= {f"{count}_{key}": each for key, each in (inputs | outputs).items()}
+    timed, expected = run(voice.timed)
+    for stem, arrays in {"reference": reference, "benchmark": timed, "expected": expected}.items():
         np.savez(folder / f"{stem}.npz", allow_pickle=False, **arrays)
-    return {
-        "checkpoint": voice.repository,
-        "input_names": list(timed),
-        "output_names": output_names,
-    }
+    if voice.unstable:
+        model.graph.output.pop()
+        _pin(model.graph, voice.unstable, timed[PINNED].shape)
+    onnx.save(model, folder / "model.onnx")
+    return {"checkpoint": voice.repository, "input_names": list(timed), "output_names": [output]}
