@@ -69,6 +69,11 @@ def computes_with_sizes(_, x):
     )
 
 
+def draws_and_ignores(_, x):
+    torch.rand([])
+    return x + 1
+
+
 def takes_items(_, x):
     count = (x > 0).sum().item()
     return x.new_ones(count + 1, 2), x * x.max().item() + (1 - count) // 2, x[x > 0].sum() / 4
@@ -108,6 +113,7 @@ def scans(_, x):
         writes_to_views_and_copies,
         writes_in_blocks,
         computes_with_sizes,
+        draws_and_ignores,
         takes_items,
         branches,
         branches_to_other_sizes,

@@ -11,6 +11,12 @@
 namespace mxc::from_torch {
 namespace {
 
+// Random numbers that nothing reads, such as those that LayerDrop draws even in eval mode.
+bool is_idle_draw(const SourceNode& node) {
+  return (node.op == "aten.rand.default" || node.op == "aten.randn.default") &&
+         node.wanted == std::vector{false};
+}
+
 constexpr int kMaxNesting = 32;
 constexpr std::int64_t kStridedLayout = 7;
 
@@ -125,6 +131,7 @@ class GraphReader {
       graph.nodes.push_back(node(json));
     }
     mark_wanted_results(graph);
+    std::erase_if(graph.nodes, is_idle_draw);
     return graph;
   }
 
