@@ -314,6 +314,7 @@ GROUPS = {
         nn.LSTMCell(6, 6) => layer(sequence[0], (sequence[1], sequence[2]))
         nn.GRUCell(6, 3) => layer(sequence[0])
         nn.RNNCell(6, 3, False, "relu") => layer(table), layer(table[0])
+        fixed: nn.LSTM(6, 4, 2) => [state[-1].tanh().flatten() for state in layer(sequence)[1]]
     """,
 }
 

@@ -7,6 +7,9 @@ namespace mxc::from_torch {
 namespace {
 
 void check_against_record(const Value* value, const TensorRecord& record, SymbolTable& symbols) {
+  if (!symbols.trusts_shapes() && value->dtype() == record.dtype) {
+    return;
+  }
   require(value->dtype() == record.dtype && value->rank() == std::ssize(record.sizes),
           "mxc makes it {}, but PyTorch recorded {} with {} axes", value->type(), record.dtype,
           record.sizes.size());

@@ -24,8 +24,14 @@ class SymbolTable {
   // PyTorch simplifies sizes as if no symbol were 0 or 1. Where one is, they prove nothing.
   bool is_as_traced() const;
 
+  // Whether the recorded shapes are those that a run has. Once one is wrong, so may be all after
+  // it.
+  bool trusts_shapes() const { return trusts_shapes_; }
+  void distrust_shapes() { trusts_shapes_ = false; }
+
  private:
   Substitution values_;
+  bool trusts_shapes_ = true;
 };
 
 // The symbol's name, if `size` is nothing more than one.

@@ -34,7 +34,19 @@ Objects translate_node(Scope& scope, const SourceNode& node) {
                                      : call_operator(scope, node);
 }
 
+// PyTorch 2.10 traces the last states of an LSTM with a spare axis, which they lack in a run.
+bool has_misrecorded_states(const SourceNode& node) {
+  if (node.op != "aten.lstm.input" || node.results.size() != 3) {
+    return false;
+  }
+  const TensorRecord* hidden = record_of(node.results[1]);
+  return hidden != nullptr && hidden->sizes.size() == 4 && (node.wanted[1] || node.wanted[2]);
+}
+
 void define_results(Scope& scope, const SourceNode& node, const Objects& objects) {
+  if (has_misrecorded_states(node)) {
+    scope.symbols()->distrust_shapes();
+  }
   for (std::size_t index = 0; index < node.results.size(); ++index) {
     const SourceArgument& result = node.results[index];
     if (index >= objects.size() || std::holds_alternative<std::monostate>(objects[index])) {
