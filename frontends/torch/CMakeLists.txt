@@ -1,10 +1,30 @@
 mxc_library(mxc_torch_ops
   SOURCES
+    ops/activation.cc
+    ops/arithmetic.cc
+    ops/assembly.cc
+    ops/attention.cc
     ops/call.cc
+    ops/convolution.cc
+    ops/functions.cc
     ops/identity.cc
+    ops/indexing.cc
+    ops/matmul.cc
+    ops/normalization.cc
+    ops/operands.cc
+    ops/pooling.cc
+    ops/recurrent.cc
+    ops/reduction.cc
+    ops/resize.cc
     ops/scalar.cc
+    ops/scatter.cc
+    ops/slices.cc
+    ops/sort.cc
+    ops/source.cc
     ops/table.cc
-  PUBLIC mxc_ir)
+    ops/views.cc
+  PUBLIC mxc_ir
+  PRIVATE mxc_decompositions)
 
 find_package(libzip 1.10 REQUIRED)
 find_package(nlohmann_json REQUIRED)
