@@ -17,7 +17,8 @@ import numpy as np
 import torch
 from classifier import VOCABULARY, Classifier, export_classifier
 
-RUNS = 2000
+RUNS = 10_000
+ROUNDS = 7
 
 
 def median_milliseconds(run: Callable[[], object]) -> float:
@@ -44,13 +45,9 @@ def time_pytorch(model: Classifier, ids: torch.Tensor) -> float:
         return median_milliseconds(lambda: model(ids))
 
 
-def time_mxc(mxc: Path, model: Classifier, ids: torch.Tensor, threads: int) -> float:
-    with tempfile.TemporaryDirectory() as name:
-        archive, inputs = Path(name) / "classifier.pt2", Path(name) / "inputs.npz"
-        export_classifier(model, archive)
-        np.savez(inputs, ids=ids.numpy())
-        options = [f"--inputs={inputs}", f"--threads={threads}", f"--runs={RUNS}", "--json"]
-        report = subprocess.check_output([mxc, "bench", archive, "-O3", *options])
+def time_mxc(mxc: Path, archive: Path, inputs: Path, threads: int) -> float:
+    options = [f"--inputs={inputs}", f"--threads={threads}", f"--runs={RUNS}", "--json"]
+    report = subprocess.check_output([mxc, "bench", archive, "-O3", *options])
     return float(json.loads(report)["median_ms"])
 
 
@@ -62,8 +59,20 @@ def main() -> None:
     torch.set_num_threads(options.threads)
     torch.manual_seed(0)
     model, ids = Classifier().eval(), torch.randint(VOCABULARY, (8, 32))
-    eager, compiled = time_pytorch(model, ids), time_mxc(options.mxc, model, ids, options.threads)
-    print(f"PyTorch {eager:.4f} ms, mxc {compiled:.4f} ms: {eager / compiled:.1f} times as fast")
+    with tempfile.TemporaryDirectory() as name:
+        archive, inputs = Path(name) / "classifier.pt2", Path(name) / "inputs.npz"
+        export_classifier(model, archive)
+        np.savez(inputs, ids=ids.numpy())
+        rounds = [
+            (time_pytorch(model, ids), time_mxc(options.mxc, archive, inputs, options.threads))
+            for _ in range(ROUNDS)
+        ]
+    eager, compiled = (statistics.median(times) for times in zip(*rounds, strict=True))
+    ratios = [before / after for before, after in rounds]
+    print(
+        f"PyTorch {eager:.4f} ms, mxc {compiled:.4f} ms: {statistics.median(ratios):.1f} times as "
+        f"fast ({min(ratios):.1f} to {max(ratios):.1f})"
+    )
 
 
 if __name__ == "__main__":

@@ -31,6 +31,13 @@ def test_derived_dimensions(succeeds, refuses):
         refuses("run", "model.pt2", *give(x=random(x), y=random(y)), saying=saying)
 
 
+def test_squeeze_refuses_a_run_that_would_change_the_rank(succeeds, refuses):
+    module = Function(lambda _, x: x.squeeze(0) + 1)
+    save(module, random(4, 3), dynamic_shapes=({0: DYNAMIC},))
+    assert_matches(succeeds, module, x=random(2, 3))
+    refuses("run", "model.pt2", *give(x=random(1, 3)), saying="x_0 must be at least 2")
+
+
 def test_dim_narrows_a_range_and_cannot_widen_it(succeeds, refuses, report):
     save(ADDS_SUMS, random(4), random(3), dynamic_shapes=({0: Dim("rows", max=9)}, None))
     assert report("inspect", "model.pt2", "--dim", "x_0=1")["inputs"][0]["shape"] == [1]

@@ -65,7 +65,13 @@ Values squeeze_units(Call& call) {
   }
   axes = normalize_axes(axes, x->rank());
   // A size such as min(n, 1) was 1 to PyTorch, which takes every symbol to be 2 or more.
-  std::erase_if(axes, [&](std::int64_t axis) { return x->dim(axis).bounds().high != 1; });
+  const auto stays = [&](std::int64_t axis) { return x->dim(axis).bounds().high != 1; };
+  for (const std::int64_t axis : axes) {
+    if (stays(axis) && !x->dim(axis).is_constant()) {
+      call.builder().assume(at_least(x->dim(axis), 2), "a rank that does not depend on sizes");
+    }
+  }
+  std::erase_if(axes, stays);
   return {squeeze(call.builder(), x, axes)};
 }
 
