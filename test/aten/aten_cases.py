@@ -39,6 +39,8 @@ GROUPS = {
         x.clone(), x.detach() + 1, aten.alias(x) * 2, aten.copy(x, row), aten.copy(x, i)
         F.dropout(x, 0.5, False) + 1, F.alpha_dropout(x) + 2, F.dropout2d(image, 0.5, False) + 3
         aten.native_dropout(x, 0.5, False)
+        F.dropout(x + 1, 0.5, False, True), F.alpha_dropout(x + 2, 0.5, False, True)
+        F.dropout2d(image + 3, 0.5, False, True), F.feature_alpha_dropout(x + 4, 0.5, False, True)
     """,
     "functions": """
         edge.abs(), edge.sign(), i.sign(), b.sign(), edge.sgn(), edge.neg(), edge.square()

@@ -14,7 +14,8 @@ Values dropout(Call& call) {
   const bool drops = call.get<double>("p") != 0;
   require(!call.get<bool>("train", true) || !drops,
           "dropout is random in training; call model.eval() before exporting");
-  return {call.tensor("input")};
+  // The forms that work in place have another name for it.
+  return {call.tensor(call.has("self") ? "self" : "input")};
 }
 
 // The mask keeps everything.

@@ -8,9 +8,8 @@
 namespace mxc::from_torch {
 
 Scalar Scalar::element_of(Builder& builder, Value* tensor) {
-  const DType dtype = is_float(tensor->dtype())     ? DType::kF64
-                      : is_integer(tensor->dtype()) ? DType::kI64
-                                                    : DType::kBool;
+  const DType exact = is_integer(tensor->dtype()) ? DType::kI64 : DType::kBool;
+  const DType dtype = is_float(tensor->dtype()) ? DType::kF64 : exact;
   Value* element = ops::cast(builder, ops::reshape(builder, tensor, {}), dtype);
   if (dtype == DType::kF64) {
     const std::optional<double> number = splat_of(element);
