@@ -33,6 +33,7 @@ mxc_library(mxc_ir
     ops/loops.cc
     ops/matmul.cc
     ops/normalization.cc
+    ops/packed_attention.cc
     ops/pooling.cc
     ops/quantization.cc
     ops/reduction.cc

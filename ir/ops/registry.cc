@@ -15,6 +15,7 @@
 #include "ir/ops/loops.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/packed_attention.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/reduction.h"
@@ -97,6 +98,7 @@ constexpr std::array kOps{
     &kRmsNorm,
     &kBatchNorm,
     &kAttention,
+    &kPackedAttention,
     &kRope,
     &kQuantize,
     &kDequantize,

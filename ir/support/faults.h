@@ -15,6 +15,14 @@ inline Error index_out_of_range(std::int64_t index, std::int64_t length,
           where};
 }
 
+inline Error bad_starts(std::int64_t rows, std::int64_t longest,
+                        std::source_location where = std::source_location::current()) {
+  return {ErrorKind::kInput,
+          fmt::format("the starts of the sequences must rise from 0 to {}, in steps of at most {}",
+                      rows, longest),
+          where};
+}
+
 inline Error division_by_zero(std::source_location where = std::source_location::current()) {
   return {ErrorKind::kInput, "an integer is divided by zero", where};
 }
