@@ -20,10 +20,19 @@ dependencies:
   - libzip=1.12.1
   - openssl=3.6.5
   - xxhash=0.8.3
+  - dlpack=1.3
+  - nanobind=2.12.0
+  # Packages
+  - auditwheel=6.6.0
+  - patchelf=0.19.2
+  - pkg-config=0.29.2
   # Tests; llvmdev is there for FileCheck
   - gtest=1.18.0
   - lit=22.1.1
   - llvmdev=22.1.0
+  # The sanitizer builds; GCC's OpenMP gives ThreadSanitizer false races.
+  - clang-22=22.1.0
+  - llvm-openmp=22.1.8
   # The CUDA emulator: fibers, and CuTe with the headers that it needs. nvcc is the machine's own.
   - libboost-devel=1.91.0
   - cutlass=4.3.5
@@ -36,7 +45,6 @@ dependencies:
   # Linters
   - python=3.12
   - numpy=2.5
-  - clang-22=22.1.0  # The headers that clang-tidy needs.
   - clang-tools=22.1.0
   - ruff=0.16.9
   - mypy=1.20.0

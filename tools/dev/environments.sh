@@ -38,5 +38,5 @@ ensure_environment() {
       touch "$prefix/.complete"
     ) 9>"$prefix.lock" || return
   fi
-  echo "$prefix"
+  realpath "$prefix"
 }
