@@ -38,6 +38,7 @@ mxc_library(mxc_ir
     ops/quantization.cc
     ops/reduction.cc
     ops/registry.cc
+    ops/relative_attention.cc
     ops/resize.cc
     ops/scatter.cc
     ops/sort.cc

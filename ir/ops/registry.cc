@@ -19,6 +19,7 @@
 #include "ir/ops/pooling.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/reduction.h"
+#include "ir/ops/relative_attention.h"
 #include "ir/ops/resize.h"
 #include "ir/ops/scatter.h"
 #include "ir/ops/sort.h"
@@ -99,6 +100,7 @@ constexpr std::array kOps{
     &kBatchNorm,
     &kAttention,
     &kPackedAttention,
+    &kRelativeAttention,
     &kRope,
     &kQuantize,
     &kDequantize,
