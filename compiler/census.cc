@@ -4,6 +4,9 @@
 
 #include "ir/ops/activation.h"
 #include "ir/ops/control.h"
+#include "ir/ops/joined_convolution.h"
+#include "ir/ops/packed_attention.h"
+#include "ir/ops/relative_attention.h"
 #include "ir/ops/source.h"
 
 namespace mxc {
@@ -12,6 +15,14 @@ namespace {
 bool is_inside_fusion(const Node& node) {
   const Node* owner = node.graph().owner();
   return owner != nullptr && (owner->is(ops::kFused) || is_inside_fusion(*owner));
+}
+
+// The variants of an op count as that op.
+const Op& counted_as(const Node& node) {
+  if (ops::is_attention(node) || node.is(ops::kPackedAttention)) {
+    return ops::kAttention;
+  }
+  return node.is(ops::kJoinedConv) ? ops::kConv : node.op();
 }
 
 void count_epilogue(const Node& node, Histogram& ops) {
@@ -43,7 +54,7 @@ Census take_census(const Module& module) {
       return;
     }
     census.nodes += absorbed ? 0 : 1;
-    ++census.ops[std::string(node.op().name)];
+    ++census.ops[std::string(counted_as(node).name)];
     count_epilogue(node, census.ops);
   });
   return census;

@@ -2,13 +2,20 @@ find_package(Eigen3 REQUIRED)
 
 mxc_library(mxc_passes
   SOURCES
+    convolution/inputs.cc
+    convolution/pixels.cc
+    convolution/winograd.cc
     fuse/activations.cc
     fuse/attention.cc
+    fuse/distances.cc
     fuse/elementwise_chains.cc
     fuse/epilogues.cc
+    fuse/masks.cc
     fuse/norms.cc
     fuse/packing.cc
+    fuse/placement.cc
     fuse/quantized.cc
+    fuse/relative.cc
     fuse/rope.cc
     fuse/scores.cc
     pipeline.cc
@@ -36,6 +43,16 @@ mxc_library(mxc_passes
     simplify/regrouping.cc
     simplify/simplify.cc
     simplify/transposes.cc
+    trim/head_lengths.cc
+    trim/kept_rows.cc
+    trim/key_mask.cc
+    trim/padding.cc
+    trim/padding_proof.cc
+    trim/row_wise.cc
     trim/rows.cc
+    trim/score_bounds.cc
+    trim/selection.cc
+    trim/tokens.cc
+    trim/unused_padding.cc
   PUBLIC mxc_ir
   PRIVATE Eigen3::Eigen)

@@ -8,12 +8,15 @@
 #include "ir/ops/normalization.h"
 #include "ir/ops/quantization.h"
 #include "ir/verifier.h"
+#include "passes/convolution/rules.h"
 #include "passes/fuse/rules.h"
 #include "passes/precision/precision.h"
 #include "passes/rewrite/driver.h"
 #include "passes/simplify/rules.h"
 #include "passes/simplify/simplify.h"
+#include "passes/trim/padding.h"
 #include "passes/trim/rows.h"
+#include "passes/trim/unused_padding.h"
 
 namespace mxc {
 namespace {
@@ -54,6 +57,8 @@ void fuse_quantized(Module& module, RewriteLog& log) {
   decompose(*module.graph, quantizes_image);
   simplify_with<quantized_rules>(module, log);
 }
+
+void trim(Module& module, RewriteLog& log) { trim_rows(*module.graph, log); }
 
 void pack(Module& module, RewriteLog& log) {
   pack_linears(*module.graph, log);
@@ -124,12 +129,31 @@ constexpr auto kPasses = std::to_array<Pass>({
     {.name = "fuse-attention",
      .summary = "Find attention, with its scale, mask, bias and grouped keys",
      .run = simplify_with<attention_rules>},
+    {.name = "fuse-relative",
+     .summary = "Compute attention's positional terms by distance, not for each query and key",
+     .run = simplify_with<relative_attention_rules>,
+     .suits_onnx = false},
+    {.name = "factor-masks",
+     .summary = "Give attention the two factors of a mask that is an outer product",
+     .run = simplify_with<mask_rules>,
+     .suits_onnx = false},
     {.name = "fuse-epilogues",
      .summary = "Give linears and convolutions their bias, residual and activation",
      .run = simplify_with<epilogue_rules>},
     {.name = "trim-rows",
-     .summary = "Compute only the rows that a slice keeps",
-     .run = simplify_with<row_trimming_rules>},
+     .summary = "Compute only the rows that a slice or a gather keeps",
+     .run = trim},
+    {.name = "trim-pixels",
+     .summary = "Convolve only the pixels that a stride keeps, and before they are repeated",
+     .run = simplify_with<pixel_trimming_rules>},
+    {.name = "allow-winograd",
+     .summary = "Let 3x3 convolutions use Winograd's algorithm where it is faster",
+     .run = rewrite<winograd_rules>},
+    {.name = "merge-conv-inputs",
+     .summary = "Let convolutions read concatenated and upsampled images in place",
+     .run = rewrite<convolution_input_rules>,
+     .suits_onnx = false,
+     .late = true},
     {.name = "pack-linears",
      .summary = "Join the linears that read one value, such as Q, K and V",
      .run = pack},
@@ -139,6 +163,16 @@ constexpr auto kPasses = std::to_array<Pass>({
     {.name = "fuse-elementwise",
      .summary = "Join chains of elementwise ops",
      .run = fuse_elementwise},
+    {.name = "zero-padding",
+     .summary = "Set the padded positions of outputs to zero, as --unused-padding allows",
+     .run = zero_padding,
+     .suits_onnx = false,
+     .late = true},
+    {.name = "skip-padding",
+     .summary = "Compute only the tokens that a mask lets reach an output",
+     .run = skip_padding,
+     .suits_onnx = false,
+     .late = true},
     {.name = "to-fp16",
      .summary = "Compute in f16 where that is safe",
      .run = to_half<DType::kF16>},
@@ -161,12 +195,18 @@ constexpr auto kStages = std::to_array<Stage>({
     {.pass = "fuse-norms", .level = 2},
     {.pass = "fuse-rope", .level = 2},
     {.pass = "fuse-attention", .level = 2},
+    {.pass = "fuse-relative", .level = 3},
+    {.pass = "factor-masks", .level = 3},
     {.pass = "fold-batch-norms", .level = 1},
     {.pass = "fuse-epilogues", .level = 2},
     {.pass = "trim-rows", .level = 3},
+    {.pass = "trim-pixels", .level = 3},
+    {.pass = "allow-winograd", .level = 3},
     {.pass = "pack-linears", .level = 2},
     {.pass = "drop-unit-transposes", .level = 1},
     {.pass = "fuse-elementwise", .level = 2},
+    {.pass = "merge-conv-inputs", .level = 3},
+    {.pass = "skip-padding", .level = 3},
 });
 
 // The input was valid, so whatever goes wrong from here on is mxc's fault.
@@ -202,6 +242,14 @@ std::vector<const Pass*> pipeline(int level) {
       passes.push_back(&find_pass(stage.pass));
     }
   }
+  return passes;
+}
+
+std::vector<const Pass*> without(std::vector<const Pass*> passes,
+                                 std::span<const std::string> names) {
+  std::erase_if(passes, [&](const Pass* pass) {
+    return std::ranges::find(names, pass->name) != names.end();
+  });
   return passes;
 }
 

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,10 @@ struct Pass {
   std::string_view name;
   std::string_view summary;
   void (*run)(Module& module, RewriteLog& log);
+  // False if what it makes would be slower as ONNX, or could not be written.
+  bool suits_onnx = true;
+  // The jobs run it after they have lowered the precision, which does not know what it makes.
+  bool late = false;
 };
 
 std::span<const Pass> all_passes();
@@ -23,6 +28,9 @@ const Pass& find_pass(std::string_view name);
 
 inline constexpr int kMaxOptimizationLevel = 3;
 std::vector<const Pass*> pipeline(int level);
+// `passes`, in order, but for those of these names.
+std::vector<const Pass*> without(std::vector<const Pass*> passes,
+                                 std::span<const std::string> names);
 
 struct PassOptions {
   // Runs the verifier after each pass, not only after the last.

@@ -5,11 +5,11 @@
 #include <unordered_set>
 
 #include "ir/folding.h"
-#include "ir/ops/attention.h"
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/loops.h"
+#include "ir/ops/relative_attention.h"
 
 namespace mxc {
 namespace {
@@ -51,7 +51,8 @@ bool acts_as_mask(const Use& use, DType input_dtype) {
   }
   return (user.is(ops::kCast) && user.result()->dtype() == DType::kBool) ||
          (user.is(ops::kSelect) && use.operand == 0) ||
-         (user.is(ops::kAttention) && use.operand == ops::kAttentionMaskOperand);
+         (ops::is_attention(user) &&
+          (use.operand == ops::kAttentionMaskOperand || use.operand == ops::kQueryMaskOperand));
 }
 
 std::optional<std::int64_t> shift_after(const Use& use, const Trace& trace, double partner) {

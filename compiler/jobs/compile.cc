@@ -1,5 +1,7 @@
 #include "compiler/jobs/compile.h"
 
+#include <fmt/ranges.h>
+
 #include <utility>
 
 #include "compiler/data/feed.h"
@@ -11,6 +13,7 @@
 #include "compiler/specialization.h"
 #include "compiler/stopwatch.h"
 #include "compiler/version.h"
+#include "passes/pipeline.h"
 
 namespace mxc {
 namespace {
@@ -28,7 +31,7 @@ class Compilation {
       : job_(&job),
         observer_(&observer),
         check_(job.check),
-        source_(load_source(job.model, job.options, observer)),
+        source_(load_checked_source(job.model, job.options, observer)),
         lowers_(lowers_precision(source_, job.options)),
         writes_onnx_(output_format(output) == ModelFormat::kOnnx),
         assets_(job.release.copy_assets ? assets_beside(job.model) : std::vector<fs::path>()),
@@ -38,11 +41,14 @@ class Compilation {
                 .target = source_.target,
                 .precision = precision_of(source_.module),
                 .level = job.options.level_or_default(),
+                .disabled_passes = job.options.disabled_passes,
                 .before = take_census(source_.module)} {
     require(job.verify || lowers_ || job.check.inputs.empty(),
             "--inputs is for the check that --no-verify skips");
     require(!job.options.tf32 || output_format(output) == ModelFormat::kCompiled,
             "--tf32 is for an .mxc, which is the only format that can record it");
+    require(!job.options.unused_padding || !writes_onnx_,
+            "--unused-padding saves nothing in an ONNX file; compile to an .mxc");
     for (const fs::path& file : source_.files) {
       report_.source_bytes += static_cast<std::int64_t>(fs::file_size(file));
     }
@@ -50,7 +56,7 @@ class Compilation {
 
   CompileReport run() {
     for (const auto stage : {&Compilation::prepare, &Compilation::optimize, &Compilation::lower,
-                             &Compilation::write, &Compilation::publish}) {
+                             &Compilation::finish, &Compilation::write, &Compilation::publish}) {
       if (report_.failure.empty()) {
         (this->*stage)();
       }
@@ -78,6 +84,8 @@ class Compilation {
     require(source_.files.size() == 1,
             "{}; an .mxc cannot carry its external data, so run the ONNX file itself, or {}",
             outline.reason, kRemedy);
+    require(!job_->options.unused_padding, "{}; to use --unused-padding, {}", outline.reason,
+            kRemedy);
     report_.specialized_for = outline.inputs;
     report_.before = {};
     outline_ = std::move(source_);
@@ -121,6 +129,16 @@ class Compilation {
     }
   }
 
+  CompileOptions pass_options() const {
+    CompileOptions options = job_->options;
+    for (const Pass& pass : all_passes()) {
+      if (writes_onnx_ && !pass.suits_onnx) {
+        options.disabled_passes.emplace_back(pass.name);
+      }
+    }
+    return options;
+  }
+
   // The passes are checked in the source's precision, where no rounding can hide a wrong rewrite.
   void optimize() {
     if (outline_ && job_->check.inputs.empty()) {
@@ -133,13 +151,13 @@ class Compilation {
       return;
     }
     const Stopwatch stopwatch;
-    Optimization optimization = optimize_source(source_, job_->options, *observer_);
+    Optimization optimization = optimize_source(source_, pass_options(), *observer_);
     report_.passes_ms = stopwatch.milliseconds();
     report_.rewrites = std::move(optimization.rewrites);
     report_.effects = std::move(optimization.effects);
     adopt(std::move(optimization.module));
-    if (lowers_ || !writes_onnx_) {
-      check(module_);  // Otherwise the check of the written file covers this.
+    if (lowers_ && job_->verify) {
+      check(run_late_passes(clone(module_), pass_options(), {}).module);
     }
   }
 
@@ -167,12 +185,30 @@ class Compilation {
     }
   }
 
+  void finish() {
+    if (outline_ && job_->check.inputs.empty()) {
+      return;
+    }
+    const Stopwatch stopwatch;
+    Optimization late = run_late_passes(std::move(module_), pass_options(), *observer_);
+    report_.passes_ms += stopwatch.milliseconds();
+    report_.rewrites.merge(late.rewrites);
+    report_.effects.insert(report_.effects.end(), late.effects.begin(), late.effects.end());
+    adopt(std::move(late.module));
+    if (!lowers_ && !writes_onnx_) {
+      check(module_);  // An ONNX file is checked once it is written.
+    }
+  }
+
   void write() {
     observer_->stage("writing " + quote(report_.output.string()));
     Manifest manifest = manifest_of(report_.target);
     manifest.insert({{"producer", fmt::format("mxc {}", version())},
                      {"precision", report_.precision},
                      {"level", std::to_string(report_.level)}});
+    if (!report_.disabled_passes.empty()) {
+      manifest[kDisabledPassesKey] = fmt::format("{}", fmt::join(report_.disabled_passes, ","));
+    }
     if (outline_) {
       module_ = pack_outline(*outline_, manifest);
     }

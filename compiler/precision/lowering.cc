@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "compiler/check/inner_values.h"
-#include "ir/ops/attention.h"
+#include "ir/ops/relative_attention.h"
 #include "ir/ops/source.h"
 
 namespace mxc {
@@ -54,7 +54,7 @@ Values f32_activations(const Module& module) {
 Values inputs_of_layers(const Module& module) {
   std::unordered_set<const Value*> inputs;
   for (const Node* layer : layers_of(module)) {
-    if (!layer->is(ops::kAttention)) {
+    if (!ops::is_attention(*layer)) {
       inputs.insert(layer->operand(0));
     }
   }

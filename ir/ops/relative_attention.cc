@@ -115,6 +115,8 @@ constexpr Op kRelativeAttention{.name = "relative_attention",
                                 .infer = infer_relative_attention,
                                 .decompose = decompose_relative_attention};
 
+bool is_attention(const Node& node) { return node.is_any({&kAttention, &kRelativeAttention}); }
+
 Dim distance_count(const Dim& queries, const Dim& keys) { return max(queries + keys - 1, Dim(0)); }
 
 }  // namespace mxc::ops

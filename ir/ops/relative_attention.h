@@ -34,6 +34,9 @@ inline constexpr std::size_t kPositionQueriesOperand = 8;
 inline constexpr std::size_t kQueryRowsOperand = 9;
 inline constexpr std::size_t kDistanceBiasOperand = 10;
 
+// Whether the node is an `attention` or a `relative_attention`.
+bool is_attention(const Node& node);
+
 // N for so many queries and keys; 0 if there are none of either.
 Dim distance_count(const Dim& queries, const Dim& keys);
 

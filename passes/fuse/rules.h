@@ -12,6 +12,10 @@ Rules activation_rules();
 Rules norm_rules();
 Rules rope_rules();
 Rules attention_rules();
+// The terms of an attention's bias that depend on the distance between query and key.
+Rules relative_attention_rules();
+// An attention's mask that is an outer product becomes its two factors. This may add an `assert`.
+Rules mask_rules();
 // Products of a model that arrives quantised become quantised linears and convolutions.
 Rules quantized_rules();
 // A constant factor or addend for each channel goes into the weight and bias of a linear or a

@@ -6,10 +6,11 @@
 #include "ir/clone.h"
 #include "ir/folding.h"
 #include "ir/formula.h"
-#include "ir/ops/attention.h"
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/packed_attention.h"
 #include "ir/ops/quantization.h"
+#include "ir/ops/relative_attention.h"
 #include "ir/ops/source.h"
 #include "passes/precision/half_hazards.h"
 #include "passes/precision/lowering.h"
@@ -17,6 +18,10 @@
 
 namespace mxc {
 namespace {
+
+std::size_t bias_operand_of(const Node& attention) {
+  return attention.is(ops::kPackedAttention) ? ops::kPackedBiasOperand : ops::kAttentionBiasOperand;
+}
 
 bool is_f32(const Value* value) { return value != nullptr && value->dtype() == DType::kF32; }
 
@@ -97,8 +102,8 @@ class HalfLowering {
     }
     const std::string_view hazard = hazards.of(node);
     if (hazard.empty()) {
-      const bool has_wide_bias =
-          node.is(ops::kAttention) && !hazards.of(node.operand(ops::kAttentionBiasOperand)).empty();
+      const bool has_wide_bias = (ops::is_attention(node) || node.is(ops::kPackedAttention)) &&
+                                 !hazards.of(node.operand(bias_operand_of(node))).empty();
       return has_wide_bias ? Action::kLowerButForBias : Action::kLower;
     }
     if (node.is_any({&ops::kLinear, &ops::kConv}) &&
@@ -126,7 +131,10 @@ class HalfLowering {
     } else if (action != Action::kKeep && is_worth_lowering(node)) {
       Values operands = narrow(builder, node.operands());
       if (action == Action::kLowerButForBias) {
-        operands[ops::kAttentionBiasOperand] = node.operand(ops::kAttentionBiasOperand);
+        operands[bias_operand_of(node)] = node.operand(bias_operand_of(node));
+      }
+      if (node.is(ops::kRelativeAttention) && operands.size() > ops::kDistanceBiasOperand) {
+        operands[ops::kDistanceBiasOperand] = node.operand(ops::kDistanceBiasOperand);
       }
       replace(node, ops::cast(builder, rebuild(builder, node, operands), DType::kF32));
     }

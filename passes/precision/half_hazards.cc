@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "ir/folding.h"
-#include "ir/ops/attention.h"
 #include "ir/ops/control.h"
 #include "ir/ops/convolution.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/loops.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/packed_attention.h"
 #include "ir/ops/reduction.h"
+#include "ir/ops/relative_attention.h"
 #include "passes/precision/precision.h"
 
 namespace mxc {
@@ -148,7 +149,9 @@ std::string_view HalfHazards::of(const Value* value) const {
 std::string_view HalfHazards::of(const Node& node) const {
   for (std::size_t i = 0; i < node.operands().size(); ++i) {
     const std::string_view hazard = of(node.operand(i));
-    const bool may_stay_wide = node.is(kAttention) && i == kAttentionBiasOperand;
+    const bool may_stay_wide =
+        (is_attention(node) && (i == kAttentionBiasOperand || i == kDistanceBiasOperand)) ||
+        (node.is(kPackedAttention) && i == kPackedBiasOperand);
     if (!hazard.empty() && !may_stay_wide) {
       return hazard;
     }

@@ -8,10 +8,10 @@
 
 #include "ir/folding.h"
 #include "ir/formula.h"
-#include "ir/ops/attention.h"
 #include "ir/ops/gather.h"
 #include "ir/ops/layout.h"
 #include "ir/ops/quantization.h"
+#include "ir/ops/relative_attention.h"
 #include "passes/precision/equalization.h"
 #include "passes/precision/lowering.h"
 #include "passes/precision/quantized_weight.h"
@@ -148,7 +148,7 @@ class Int8Lowering {
       return kept->second;
     }
     const Constant* weight = weight_of(layer);
-    if (layer.is(ops::kAttention) || weight == nullptr || weight->size() == 0) {
+    if (ops::is_attention(layer) || weight == nullptr || weight->size() == 0) {
       return "it has no constant weight";
     }
     if (layer.is(ops::kGather)) {

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "ir/folding.h"
-#include "ir/ops/attention.h"
 #include "ir/ops/control.h"
 #include "ir/ops/convolution.h"
 #include "ir/ops/dynamic.h"
@@ -12,8 +11,10 @@
 #include "ir/ops/loops.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/packed_attention.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/reduction.h"
+#include "ir/ops/relative_attention.h"
 #include "ir/ops/source.h"
 #include "passes/precision/weights.h"
 
@@ -187,8 +188,8 @@ Magnitude Magnitudes::infer(const Node& node) const {
   if (node.is(kRope)) {
     return operand(0) * (operand(1) + operand(2));
   }
-  if (node.is_any({&kAttention, &kCast})) {
-    return operand(node.is(kAttention) ? 2 : 0);
+  if (is_attention(node) || node.is_any({&kPackedAttention, &kCast})) {
+    return operand(node.is(kCast) ? 0 : 2);
   }
   Magnitude largest = largest_of(node.operands());
   const bool accumulates = node.is(kReduce) && (node.get(attr::kReduction) == Reduction::kSum ||

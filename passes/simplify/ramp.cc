@@ -99,12 +99,6 @@ class RampReader {
   }
 
  private:
-  static bool is_bounded(const Ramp& ramp, const Shape& shape) {
-    const std::optional<Extremes> range = extremes(ramp, shape);
-    return range && range->least.bounds().low > -Interval::kInfinity &&
-           range->greatest.bounds().high < Interval::kInfinity;
-  }
-
   std::optional<Ramp> read(const Node& node) {
     if (node.is(ops::kIota)) {
       return Ramp{.strides = {1}};
@@ -180,6 +174,12 @@ std::optional<Extremes> extremes(const Ramp& ramp, const Shape& shape) {
     end = end + (stride * (shape[axis] - 1));
   }
   return range;
+}
+
+bool is_bounded(const Ramp& ramp, const Shape& shape) {
+  const std::optional<Extremes> range = extremes(ramp, shape);
+  return range && range->least.bounds().low > -Interval::kInfinity &&
+         range->greatest.bounds().high < Interval::kInfinity;
 }
 
 bool is_consecutive(const Ramp& ramp, const Shape& shape) {

@@ -26,6 +26,9 @@ struct Extremes {
 };
 std::optional<Extremes> extremes(const Ramp& ramp, const Shape& shape);
 
+// Whether every element provably fits in an i64.
+bool is_bounded(const Ramp& ramp, const Shape& shape);
+
 // Whether the elements, in row-major order, rise by one each time.
 bool is_consecutive(const Ramp& ramp, const Shape& shape);
 
