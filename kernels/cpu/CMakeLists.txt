@@ -6,43 +6,67 @@ mxc_library(mxc_cpu
   SOURCES
     adapt/byte_pools.cc
     adapt/expansions.cc
+    adapt/narrow_in_producers.cc
     adapt/widen.cc
+    attention/attention.cc
+    attention/bfloat_attention.cc
+    attention/form.cc
+    attention/packed_attention.cc
+    attention/positions.cc
+    attention/single_queries.cc
+    attention/survey.cc
+    attention/tiles.cc
     backend.cc
     elementwise/elementwise.cc
     elementwise/functions.cc
     elementwise/program.cc
     factory.cc
-    matmul/attention.cc
     matmul/block_grid.cc
     matmul/gemm.cc
     matmul/matmul.cc
     matmul/operands.cc
+    matmul/packed_constant.cc
     movement/assembly.cc
     movement/indexed.cc
     movement/resize.cc
     movement/source.cc
-    narrow/bfloat_linear.cc
+    narrow/bfloat_product.cc
     narrow/byte_words.cc
+    narrow/narrow_results.cc
+    narrow/narrow_rows.cc
+    narrow/narrowing_ops.cc
     narrow/quantize_dynamic.cc
     narrow/quantized_product.cc
     narrow/word_matrix.cc
+    narrow/word_product.cc
+    peak.cc
     reduction/reduce.cc
     reduction/rowwise.cc
     reduction/sort.cc
+    simd/attention.cc
+    simd/peak_loops.cc
+    simd/convolutions.cc
     simd/simd.cc
     support/strided_reader.cc
+    system/caches.cc
+    system/instruction_set.cc
     system/memory.cc
     system/parallel.cc
     system/stream.cc
     system/thread_limit.cc
     window/convolution.cc
+    window/depthwise.cc
+    window/filters.cc
+    window/gather.cc
     window/gemm_convolution.cc
     window/geometry.cc
+    window/input_image.cc
     window/onednn_convolution.cc
     window/pool.cc
     window/transposed_convolution.cc
     window/window_product.cc
     window/winograd.cc
+    window/winograd_costs.cc
     window/winograd_filters.cc
   PUBLIC mxc_runtime
   PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
@@ -50,5 +74,5 @@ mxc_library(mxc_cpu
 # These hold plain loops that rely on the compiler's vectoriser.
 set_source_files_properties(
   elementwise/functions.cc movement/resize.cc narrow/byte_words.cc reduction/reduce.cc
-  support/strided_reader.cc
+  support/strided_reader.cc window/gemm_convolution.cc
   PROPERTIES COMPILE_OPTIONS -ftree-vectorize)

@@ -1,7 +1,5 @@
 #include "kernels/cpu/backend.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -11,31 +9,39 @@
 #include "ir/ops/control.h"
 #include "ir/ops/convolution.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/joined_convolution.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/packed_attention.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/reduction.h"
+#include "ir/ops/relative_attention.h"
 #include "ir/ops/resize.h"
 #include "ir/ops/scatter.h"
 #include "ir/ops/sort.h"
 #include "ir/ops/source.h"
 #include "kernels/cpu/adapt/byte_pools.h"
 #include "kernels/cpu/adapt/expansions.h"
+#include "kernels/cpu/adapt/narrow_in_producers.h"
 #include "kernels/cpu/adapt/widen.h"
+#include "kernels/cpu/attention/attention.h"
+#include "kernels/cpu/attention/bfloat_attention.h"
 #include "kernels/cpu/elementwise/elementwise.h"
-#include "kernels/cpu/matmul/attention.h"
 #include "kernels/cpu/matmul/matmul.h"
 #include "kernels/cpu/movement/assembly.h"
 #include "kernels/cpu/movement/indexed.h"
 #include "kernels/cpu/movement/resize.h"
 #include "kernels/cpu/movement/source.h"
-#include "kernels/cpu/narrow/bfloat_linear.h"
+#include "kernels/cpu/narrow/bfloat_product.h"
+#include "kernels/cpu/narrow/narrow_rows.h"
+#include "kernels/cpu/narrow/narrowing_ops.h"
 #include "kernels/cpu/narrow/quantize_dynamic.h"
 #include "kernels/cpu/narrow/quantized_product.h"
 #include "kernels/cpu/reduction/reduce.h"
 #include "kernels/cpu/reduction/rowwise.h"
 #include "kernels/cpu/reduction/sort.h"
+#include "kernels/cpu/system/instruction_set.h"
 #include "kernels/cpu/system/memory.h"
 #include "kernels/cpu/system/stream.h"
 #include "kernels/cpu/system/thread_limit.h"
@@ -53,7 +59,11 @@ constexpr auto kFactories = std::to_array<Entry>({
     {&ops::kArgReduce, &kArgReduceKernel},
     {&ops::kArgSort, &kArgSortKernel},
     {&ops::kAttention, &kAttentionKernel},
-    {&kBFloatLinear, &kBFloatLinearKernel},
+    {&kBFloatAttention, &kAttentionKernel},
+    {&kBFloatPackedAttention, &kPackedAttentionKernel},
+    {&kBFloatRelativeAttention, &kAttentionKernel},
+    {&kBFloatConv, &kBFloatProductKernel},
+    {&kBFloatLinear, &kBFloatProductKernel},
     {&ops::kConcat, &kConcatKernel},
     {&ops::kConv, &kConvolutionKernel},
     {&ops::kConvolve, &kConvolutionKernel},
@@ -62,15 +72,24 @@ constexpr auto kFactories = std::to_array<Entry>({
     {&ops::kGather, &kGatherKernel},
     {&ops::kGatherElements, &kGatherElementsKernel},
     {&ops::kIota, &kIotaKernel},
+    {&ops::kJoinedConv, &kConvolutionKernel},
     {&ops::kLayerNorm, &kNormKernel},
     {&ops::kLinear, &kMatmulKernel},
     {&ops::kMatmul, &kMatmulKernel},
+    {&kNarrow, &kNarrowRowsKernel},
+    {&kNarrowingLayerNorm, &kNarrowRowsKernel},
+    {&kNarrowingQuantizedConv, &kNarrowingQuantizedProductKernel},
+    {&kNarrowingQuantizedLinear, &kNarrowingQuantizedProductKernel},
+    {&kNarrowingRmsNorm, &kNarrowRowsKernel},
+    {&kNarrowingSiluGate, &kNarrowRowsKernel},
+    {&ops::kPackedAttention, &kPackedAttentionKernel},
     {&ops::kPad, &kPadKernel},
     {&ops::kPool, &kPoolKernel},
     {&ops::kQuantizeDynamic, &kQuantizeDynamicKernel},
     {&ops::kQuantizedConv, &kQuantizedProductKernel},
     {&ops::kQuantizedLinear, &kQuantizedProductKernel},
     {&ops::kReduce, &kReduceKernel},
+    {&ops::kRelativeAttention, &kAttentionKernel},
     {&ops::kResize, &kResizeKernel},
     {&ops::kRmsNorm, &kNormKernel},
     {&ops::kRope, &kRopeKernel},
@@ -99,6 +118,7 @@ class CpuBackend final : public Backend {
     widen_byte_pools(*adapted.graph);
     dequantize_refused_products(*adapted.graph, kQuantizedProductKernel.refusal);
     defer_expansions(*adapted.graph, *simd_);
+    narrow_in_producers(*adapted.graph);
     return adapted;
   }
 
@@ -146,13 +166,7 @@ std::vector<std::string> instruction_sets() {
 }
 
 std::shared_ptr<const Backend> make_backend(const BackendOptions& options) {
-  for (const Simd& simd : supported_simd()) {
-    if (options.instruction_set.empty() || options.instruction_set == simd.name) {
-      return std::make_shared<const CpuBackend>(simd, options);
-    }
-  }
-  fail(ErrorKind::kResource, "this CPU cannot run the instruction set {}; it has {}",
-       quote(options.instruction_set), fmt::format("{}", fmt::join(instruction_sets(), ", ")));
+  return std::make_shared<const CpuBackend>(select_simd(options.instruction_set), options);
 }
 
 }  // namespace mxc::cpu

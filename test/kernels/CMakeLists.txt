@@ -1,6 +1,7 @@
 # The suite that every back end must pass. A test program links it and defines backends_under_test().
 add_library(mxc_kernel_suite OBJECT
   attention_cases.cc
+  attention_variant_cases.cc
   control_cases.cc
   elementwise_cases.cc
   guarded_backend.cc
@@ -15,4 +16,5 @@ target_link_libraries(mxc_kernel_suite PUBLIC mxc_runtime mxc_test_support)
 target_compile_options(mxc_kernel_suite PRIVATE -O0)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-mxc_test(cpu_kernel_test SOURCES cpu_test.cc LIBRARIES mxc_kernel_suite mxc_cpu OpenMP::OpenMP_CXX)
+mxc_test(cpu_kernel_test SOURCES cpu_attention_test.cc cpu_narrowing_test.cc cpu_test.cc
+  LIBRARIES mxc_kernel_suite mxc_cpu OpenMP::OpenMP_CXX)

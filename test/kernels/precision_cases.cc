@@ -92,6 +92,19 @@ KernelCases integer_product_cases() {
                {transposed_weight = true, activation = gelu}
           yield %y)",
        sizes_of_n({0, 1, 5}), Inputs::kSomeSpecial},
+      // Rows of whole words are read in place, and one row meets several panels at a time.
+      {"whole_words", "%x: f32[n, 64], %bias: f32[531]",
+       R"(%w = constant i8[64, 531] random(1, -128, 127)  %ws = constant f32[531] random(2, 0, 1e-3)
+          %q, %scale, %zero = quantize_dynamic %x {per = row}
+          %y = quantized_linear %q, %w, %bias, none, %scale, %ws, %zero  yield %y)",
+       sizes_of_n({0, 1, 13})},
+      {"whole_pixels", "%x: f32[n, 5, 4, 8]",
+       R"(%w = constant i8[19, 8, 3, 3] random(1, -128, 127)  %s = constant f32[] [0.02]
+          %zero = constant u8[] [131]  %q = quantize %x, %s, %zero {dtype = u8}
+          %y = quantized_conv %q, %w, none, none, %s, %s, %zero {groups = 1, strides = [2, 1],
+               dilations = [1, 1], pads_before = [1, 1], pads_after = [1, 0]}
+          yield %y)",
+       sizes_of_n({0, 1, 3})},
       {"variable_weight", "%q: u8[n, 9], %w: i8[9, 5], %scale: f32[], %ws: f32[5], %wz: i8[5]",
        "%y = quantized_linear %q, %w, none, none, %scale, %ws, none, %wz  yield %y",
        sizes_of_n({0, 3})},
@@ -171,6 +184,17 @@ KernelCases half_cases() {
     add("linear", "%x: {0}[n, 1101], %bias: {0}[37], %r: {0}[n, 37]",
         R"(%w = constant {0}[1101, 37] random(1, -0.02, 0.02)
            %0 = linear %x, %w, %bias, %r {{activation = gelu}}  %1 = matmul %x, %w  yield %0, %1)");
+    // A long sum is taken in slices if its floats have a place, and otherwise at once.
+    add("chain", "%x: {0}[n, 2200]",
+        R"(%w = constant {0}[2200, 40] random(1, -0.01, 0.01)
+           %v = constant {0}[40, 40] random(2, -0.1, 0.1)
+           %0 = linear %x, %w  %1 = linear %0, %v, none, %0
+           %2 = linear %x, %w {{activation = relu}}  %3 = linear %2, %v  yield %1, %3)");
+    add("odd_channels", "%x: {0}[n, 5, 3], %bias: {0}[9]",
+        R"(%w = constant {0}[9, 3, 2] random(1, -0.3, 0.3)
+           %0 = conv %x, %w, %bias {{groups = 1, strides = [2], dilations = [1],
+                                    pads_before = [1], pads_after = [1]}}
+           yield %0)");
     add("encoder", "%ids: i64[1, n], %bias: f32[n], %flag: bool[]",
         R"(%table = constant {0}[100, 16] random(1)  %x = gather %table, %ids {{axis = 0}}
            %h = reshape %x {{shape = [1, n, 2, 8]}}

@@ -5,9 +5,12 @@
 #include "ir/clone.h"
 #include "ir/folding.h"
 #include "ir/ops/control.h"
+#include "ir/ops/convolution.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/matmul.h"
-#include "kernels/cpu/narrow/bfloat_linear.h"
+#include "kernels/cpu/attention/bfloat_attention.h"
+#include "kernels/cpu/narrow/narrowing_ops.h"
+#include "kernels/cpu/window/geometry.h"
 
 namespace mxc::cpu {
 namespace {
@@ -15,6 +18,33 @@ namespace {
 bool is_half(DType dtype) { return dtype == DType::kF16 || dtype == DType::kBF16; }
 DType widened(DType dtype) { return is_half(dtype) ? DType::kF32 : dtype; }
 Value* widened(Builder& builder, Value* x) { return ops::cast(builder, x, widened(x->dtype())); }
+
+// A value that was widened from bf16 needs no second cast.
+Value* as_bfloat(Builder& builder, Value* x) {
+  const Node* cast = x->defined_by(ops::kCast);
+  return cast != nullptr && cast->operand(0)->dtype() == DType::kBF16
+             ? cast->operand(0)
+             : ops::cast(builder, x, DType::kBF16);
+}
+
+// The op that computes the node on the dot products of bf16, or null.
+const Op* bfloat_product(const Node& node) {
+  if (!node.is_any({&ops::kLinear, &ops::kMatmul, &ops::kConv})) {
+    return nullptr;
+  }
+  const Value* weight = node.operand(ops::kWeightOperand);
+  if (weight->dtype() != DType::kBF16 || constant_of(weight) == nullptr) {
+    return nullptr;
+  }
+  if (!node.is(ops::kConv)) {
+    return weight->rank() == 2 ? &kBFloatLinear : nullptr;
+  }
+  const bool is_plain = node.get(attr::kGroups) == 1 && !node.get(attr::kTransposed) &&
+                        weight->rank() <= kSpatialRank + 2;
+  // Winograd's algorithm saves more than bf16 does.
+  const bool takes_winograd = node.get(attr::kWinograd) && ops::suits_winograd(node);
+  return is_plain && !takes_winograd ? &kBFloatConv : nullptr;
+}
 
 class Widening {
  public:
@@ -61,20 +91,19 @@ class Widening {
     for (const std::unique_ptr<Graph>& region : node.regions()) {
       copy_graph(*regions.emplace_back(std::make_unique<Graph>(&builder.graph())), *region);
     }
-    const Node& copy =
-        builder.create_node(is_bfloat_linear(node) ? kBFloatLinear : node.op(),
-                            copies_[node.operands()], node.attributes(), std::move(regions));
+    Values operands = copies_[node.operands()];
+    const Op* product = has_bfloat_products_ ? bfloat_product(node) : nullptr;
+    if (product != nullptr) {
+      for (const std::size_t index : {ops::kInputOperand, ops::kWeightOperand}) {
+        operands[index] = as_bfloat(builder, operands[index]);
+      }
+    }
+    const Op& other = has_bfloat_products_ ? bfloat_attention_for(node) : node.op();
+    const Node& copy = builder.create_node(product != nullptr ? *product : other, operands,
+                                           node.attributes(), std::move(regions));
     for (const Value* result : node.results()) {
       copies_.map(result, widened(builder, copy.results()[result->index()]));
     }
-  }
-
-  bool is_bfloat_linear(const Node& node) const {
-    if (!has_bfloat_products_ || (!node.is(ops::kLinear) && !node.is(ops::kMatmul))) {
-      return false;
-    }
-    const Value* weight = node.operand(ops::kWeightOperand);
-    return weight->dtype() == DType::kBF16 && weight->rank() == 2 && constant_of(weight) != nullptr;
   }
 
   bool has_bfloat_products_;

@@ -28,19 +28,21 @@ void choose_parameters(const Launch& launch, std::int64_t row, Extremes extremes
       convert<std::uint8_t>(std::rint(-extremes.low / scale));
 }
 
-void quantize(const Simd& simd, const Launch& launch, std::int64_t row, Range elements) {
-  simd.conversions.quantize_uniformly(floats(launch, elements), launch.result<float>(kScales)[row],
-                                      launch.result<std::uint8_t>(kZeroPoints)[row],
-                                      launch.result<std::uint8_t>(kIntegers) + elements.begin);
+// With the parameters of `row`, to the integers from `first` on.
+void quantize(const Simd& simd, const Launch& launch, std::int64_t row, std::span<const float> x,
+              std::int64_t first) {
+  simd.conversions.narrow_rows({.data = x.data()}, 1, std::ssize(x),
+                               {.bytes = {.data = launch.result(kIntegers) + first},
+                                .scale = launch.result<float>(kScales)[row],
+                                .zero_point = launch.result<std::uint8_t>(kZeroPoints)[row]});
 }
 
 void quantize_rows(const Simd& simd, std::int64_t count, std::int64_t length,
                    const Launch& launch) {
   parallel_for(launch, count, length, [&](Range rows, int /*thread*/) {
     for (std::int64_t row = rows.begin; row < rows.end; ++row) {
-      const Range elements{.begin = row * length, .end = (row + 1) * length};
-      choose_parameters(launch, row, simd.conversions.extremes(floats(launch, elements)));
-      quantize(simd, launch, row, elements);
+      quantize_row(simd, launch, row,
+                   floats(launch, {.begin = row * length, .end = (row + 1) * length}));
     }
   });
 }
@@ -54,8 +56,9 @@ void quantize_whole(const Simd& simd, std::int64_t size, const Launch& launch) {
     all = {.low = least(all.low, part.low), .high = greatest(all.high, part.high)};
     choose_parameters(launch, 0, all);
   });
-  parallel_for(launch, size, 1,
-               [&](Range elements, int /*thread*/) { quantize(simd, launch, 0, elements); });
+  parallel_for(launch, size, 1, [&](Range elements, int /*thread*/) {
+    quantize(simd, launch, 0, floats(launch, elements), elements.begin);
+  });
 }
 
 PreparedKernel prepare(const Simd& simd, const Signature& signature) {
@@ -78,5 +81,11 @@ Kernel make(const Node& /*node*/, const KernelContext& context) {
 }  // namespace
 
 const KernelFactory kQuantizeDynamicKernel{.refusal = refusal, .make = make};
+
+void quantize_row(const Simd& simd, const Launch& launch, std::int64_t row,
+                  std::span<const float> x) {
+  choose_parameters(launch, row, simd.conversions.extremes(x));
+  quantize(simd, launch, row, x, row * std::ssize(x));
+}
 
 }  // namespace mxc::cpu

@@ -8,4 +8,8 @@ namespace mxc::cpu {
 
 extern const KernelFactory kQuantizeDynamicKernel;
 
+// Writes one row of the launch's first three results, which are those of `quantize_dynamic`.
+void quantize_row(const Simd& simd, const Launch& launch, std::int64_t row,
+                  std::span<const float> x);
+
 }  // namespace mxc::cpu

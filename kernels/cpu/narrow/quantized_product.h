@@ -11,5 +11,7 @@
 namespace mxc::cpu {
 
 extern const KernelFactory kQuantizedProductKernel;
+// For the narrowing ops, which are made only of products that the first one takes.
+extern const KernelFactory kNarrowingQuantizedProductKernel;
 
 }  // namespace mxc::cpu

@@ -1,5 +1,6 @@
 #include "kernels/cpu/narrow/word_matrix.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "ir/ops/matmul.h"
@@ -29,12 +30,14 @@ WordMatrix::WordMatrix(const Node& node, const Constant& weight, Arithmetic word
       taps(layout.shape[1]),
       channels(layout.shape[2]) {}
 
-void WordMatrix::pack(const Simd& simd, const void* elements, float* packed,
+void WordMatrix::pack(const Simd& simd, const void* elements, Range panels, float* packed,
                       FunctionRef<void(std::int64_t, const void*, float*)> encode) const {
   const StridedReader reader(layout);
   std::vector<float> tap_elements(channels);
   std::vector<float> words(simd.panel_width * depth());
-  for_each_block({.end = columns}, simd.panel_width, [&](Range panel) {
+  const Range own{.begin = panels.begin * simd.panel_width,
+                  .end = std::min(panels.end * simd.panel_width, columns)};
+  for_each_block(own, simd.panel_width, [&](Range panel) {
     float* to = words.data();
     for (std::int64_t tap = panel.begin * taps; tap < panel.end * taps; ++tap) {
       const Range range{.begin = tap * channels, .end = (tap + 1) * channels};

@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#include "kernels/cpu/matmul/operands.h"
+#include "kernels/cpu/factory.h"
+#include "kernels/cpu/support/function_ref.h"
 #include "kernels/cpu/support/strided_reader.h"
 
 namespace mxc::cpu {
@@ -21,8 +22,9 @@ struct WordMatrix {
   std::int64_t words_in_tap() const { return ceil_div(channels, elements_in_word(arithmetic)); }
   std::int64_t depth() const { return taps * words_in_tap(); }
 
-  // Calls `encode(column, channels, words)` for each tap of each column, and packs the words.
-  void pack(const Simd& simd, const void* elements, float* packed,
+  // Calls `encode(column, channels, words)` for each tap of each column of these panels, and packs
+  // the words.
+  void pack(const Simd& simd, const void* elements, Range panels, float* packed,
             FunctionRef<void(std::int64_t, const void*, float*)> encode) const;
   // Tells apart the arrangements of one constant.
   std::string format() const;

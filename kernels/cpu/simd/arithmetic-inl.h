@@ -51,6 +51,17 @@ struct ShortPairProducts {
     sum = hn::BitCast(kFloats, words_as<std::int32_t>(sum) + products);
 #endif
   }
+
+#if MXC_AVX
+  // The additions compete with the multiplications for their units, and least so in this order.
+  static HWY_INLINE void add_two(Vector& sum0, Vector& sum1, Vector a, Vector b0, Vector b1) {
+    Vector products0;
+    Vector products1;
+    asm("vpmaddwd %5, %4, %2\n\tvpmaddwd %6, %4, %3\n\tvpaddd %2, %0, %0\n\tvpaddd %3, %1, %1"
+        : "+v"(sum0.raw), "+v"(sum1.raw), "=&v"(products0.raw), "=v"(products1.raw)
+        : "v"(a.raw), "v"(b0.raw), "v"(b1.raw));
+  }
+#endif
 };
 
 struct ByteQuadProducts {

@@ -14,9 +14,11 @@
 
 #include <algorithm>
 #include <array>
+#include <type_traits>
 #include <utility>
 
 #include "kernels/cpu/simd/arithmetic-inl.h"
+#include "kernels/cpu/simd/conversions-inl.h"
 #include "kernels/cpu/simd/maps-inl.h"
 #include "kernels/cpu/simd/simd.h"
 #include "kernels/cpu/support/range.h"
@@ -44,7 +46,7 @@ struct Tiles {
   Epilogue epilogue;
 };
 
-// Walks through the upcoming panel, one address for each kUnroll steps of the depth.
+// Walks through the upcoming panel, up to two lines for each kUnroll steps of the depth.
 struct Prefetcher {
   const float* next;
   const float* end;
@@ -75,24 +77,35 @@ HWY_INLINE void accumulate(Sums<kRows, kVectors>& sums, Rows<const float> a, con
 #pragma GCC unroll 8
   for (int row = 0; row < kRows; ++row) {
     const Vector element = splat(*a.row(row));
+    if constexpr (kVectors % 2 == 0 && requires { &Products::add_two; }) {
+#pragma GCC unroll 2
+      for (int first = 0; first < kVectors; first += 2) {
+        Products::add_two(sums[row][first], sums[row][first + 1], element, b[first], b[first + 1]);
+      }
+    } else {
 #pragma GCC unroll 4
-    for (int vector = 0; vector < kVectors; ++vector) {
-      Products::add(sums[row][vector], element, b[vector]);
+      for (int vector = 0; vector < kVectors; ++vector) {
+        Products::add(sums[row][vector], element, b[vector]);
+      }
     }
   }
 }
 
-template <typename Products, int kRows, int kVectors>
-HWY_INLINE void scale_tile(Sums<kRows, kVectors>& sums, const Scaling& scaling) {
-  for_each_sum<kRows, kVectors>(sums, [&](Vector& sum, int row, std::int64_t column) HWY_ATTR {
-    auto exact = words_as<std::int32_t>(sum);
-    if constexpr (Products::kArithmetic == Arithmetic::kByteQuads) {
-      exact -= hn::Set(kIntegers, *scaling.row_zero_points.row(row)) *
-               hn::LoadU(kIntegers, scaling.column_sums + column);
-    }
-    sum = hn::ConvertTo(kFloats, exact) * splat(*scaling.row_scales.row(row)) *
-          hn::LoadU(kFloats, scaling.column_scales + column);
-  });
+// A sum of bytes starts out as its correction for the zero point.
+template <typename Products>
+HWY_INLINE Vector initial_sum(const Scaling& scaling, int row, std::int64_t column) {
+  if constexpr (Products::kArithmetic == Arithmetic::kByteQuads) {
+    return hn::BitCast(kFloats, hn::Set(kIntegers, -*scaling.row_zero_points.row(row)) *
+                                    hn::LoadU(kIntegers, scaling.column_sums + column));
+  } else {
+    return splat(0);
+  }
+}
+
+// What an integer sum stands for.
+HWY_INLINE Vector scaled(Vector sum, const Scaling& scaling, int row, std::int64_t column) {
+  return hn::ConvertTo(kFloats, words_as<std::int32_t>(sum)) * splat(*scaling.row_scales.row(row)) *
+         hn::LoadU(kFloats, scaling.column_scales + column);
 }
 
 template <int kRows, int kVectors>
@@ -119,22 +132,29 @@ HWY_INLINE void prefetch_tile(Rows<T> rows) {
   for (int row = 0; row < kRows; ++row) {
 #pragma GCC unroll 4
     for (std::int64_t column = 0; column < kVectors * kLanes; column += kLineFloats) {
-      hwy::Prefetch(rows.row(row) + column);
+      if constexpr (std::is_const_v<T>) {
+        hwy::Prefetch(rows.row(row) + column);
+      } else {
+        prefetch_for_writing(rows.row(row) + column);
+      }
     }
   }
 }
 
 template <typename Products, int kRows, int kVectors>
 HWY_INLINE Sums<kRows, kVectors> sum_products(Rows<const float> a, const float* panel,
-                                              std::int64_t depth, Prefetcher& prefetcher) {
+                                              std::int64_t depth, const Scaling& scaling,
+                                              Prefetcher& prefetcher) {
   constexpr std::int64_t kWidth = kVectors * kLanes;
   Sums<kRows, kVectors> sums;
-  for_each_sum<kRows, kVectors>(
-      sums, [](Vector& sum, int /*row*/, std::int64_t /*column*/) HWY_ATTR { sum = splat(0); });
+  for_each_sum<kRows, kVectors>(sums, [&](Vector& sum, int row, std::int64_t column) HWY_ATTR {
+    sum = initial_sum<Products>(scaling, row, column);
+  });
   const float* upcoming = prefetcher.next;
   const std::int64_t stride = upcoming < prefetcher.end ? prefetcher.stride : 0;
   for (; depth >= kUnroll; depth -= kUnroll, upcoming += stride) {
     __builtin_prefetch(upcoming, 0, 2);  // As far as the L2 cache.
+    __builtin_prefetch(upcoming + kLineFloats, 0, 2);
 #pragma GCC unroll 4
     for (int step = 0; step < kUnroll; ++step, ++a.data, panel += kWidth) {
       accumulate<Products, kRows, kVectors>(sums, a, panel);
@@ -157,10 +177,12 @@ HWY_FLATTEN void multiply_tiles(const Tiles& tiles, Prefetcher& prefetcher) {
     if (epilogue.residual.data != nullptr) {
       prefetch_tile<kRows, kVectors>(epilogue.residual);
     }
+    const Scaling scaling = tiles.scaling.from(row, 0);
     Sums<kRows, kVectors> sums = sum_products<Products, kRows, kVectors>(
-        tiles.a.from(row, 0), tiles.panel, tiles.depth, prefetcher);
+        tiles.a.from(row, 0), tiles.panel, tiles.depth, scaling, prefetcher);
     if constexpr (has_integer_sums(Products::kArithmetic)) {
-      scale_tile<Products, kRows, kVectors>(sums, tiles.scaling.from(row, 0));
+      for_each_sum<kRows, kVectors>(sums, [&](Vector& sum, int i, std::int64_t column)
+                                              HWY_ATTR { sum = scaled(sum, scaling, i, column); });
     }
     store_tile<kRows, kVectors>(sums, c, epilogue);
   }
@@ -179,24 +201,50 @@ inline constexpr auto kTileFunctions = []<int... kVector>(std::integer_sequence<
       std::make_integer_sequence<int, tile_rows_for(kVector + 1)>())...};
 }(std::make_integer_sequence<int, kTileVectors>());
 
-// For columns that end inside a vector, and for activations that need the sums' registers.
-inline void multiply_staged(TileFunction function, std::int64_t tile_rows, std::int64_t columns,
-                            const Tiles& tiles, Prefetcher& prefetcher) {
-  HWY_ALIGN std::array<float, kMostTileRows * kPanelWidth> staged;
-  for (std::int64_t row = 0; row < tiles.count * tile_rows; row += tile_rows) {
-    const Rows<float> c = tiles.c.from(row, 0);
-    const Epilogue epilogue = tiles.epilogue.from(row, 0);
+// Whether a tile can apply all of the epilogue, and store whole vectors.
+HWY_INLINE bool finishes_in_registers(const PanelProduct& product) {
+  const Activation activation = product.epilogue.activation;
+  return product.columns % kLanes == 0 &&
+         (activation == Activation::kNone || activation == Activation::kRelu);
+}
+
+// Does the rest for each tile while it is in the L1 cache: the epilogue for columns that end inside
+// a vector or an activation that needs the sums' registers, and the narrowing.
+inline void multiply_staged(TileFunction function, const PanelProduct& product, Range rows,
+                            std::int64_t tile_rows, Prefetcher& prefetcher) {
+  HWY_ALIGN std::array<float, kMostTileRows * kPanelWidth> floats;
+  const Rows<float> staged{.data = floats.data(), .stride = kPanelWidth};
+  const bool in_registers = finishes_in_registers(product);
+  for (std::int64_t row = rows.begin; row < rows.end; row += tile_rows) {
+    const Rows<float> c = product.c.data != nullptr ? product.c.from(row, 0) : staged;
+    const Epilogue epilogue = product.epilogue.from(row, 0);
+    const Narrowing narrowing = product.narrowing.from(row, 0);
     for (std::int64_t i = 0; i < tile_rows; ++i) {
       prefetch_tile<1, kTileVectors>(c.from(i, 0));
+      prefetch_for_writing(narrowing.bytes.from(i, 0).data);
     }
-    function({.a = tiles.a.from(row, 0),
-              .panel = tiles.panel,
-              .c = {.data = staged.data(), .stride = kPanelWidth},
+    function({.a = product.a.from(row, 0),
+              .panel = product.panel,
+              .c = in_registers ? c : staged,
               .count = 1,
-              .depth = tiles.depth,
-              .scaling = tiles.scaling.from(row, 0)},
+              .depth = product.depth,
+              .scaling = product.scaling.from(row, 0),
+              .epilogue = in_registers ? epilogue : Epilogue()},
              prefetcher);
-    finish({.data = staged.data(), .stride = kPanelWidth}, c, tile_rows, columns, epilogue);
+    if (!in_registers) {
+      finish(staged, c, tile_rows, product.columns, epilogue);
+    }
+    if (narrowing.present()) {
+      narrow_rows(c, tile_rows, product.columns, narrowing);
+    }
+  }
+}
+
+HWY_NOINLINE static void finish_row(const PanelProduct& product, Rows<float> sums, Range columns) {
+  const Rows<float> c = product.c.data != nullptr ? product.c.from(0, columns.begin) : sums;
+  finish(sums, c, 1, columns.size(), product.epilogue.from(0, columns.begin));
+  if (product.narrowing.present()) {
+    narrow_rows(c, 1, columns.size(), product.narrowing.from(0, columns.begin));
   }
 }
 
@@ -206,13 +254,16 @@ template <typename Products>
 HWY_FLATTEN std::int64_t multiply_row(const PanelProduct& product) {
   constexpr int kPanels = 4;
   constexpr std::int64_t kWidth = kPanels * kPanelWidth;
-  HWY_ALIGN std::array<float, kWidth> staged;
+  HWY_ALIGN std::array<float, kWidth> floats;
+  const Rows<float> staged{.data = floats.data(), .stride = kPanelWidth};
   std::int64_t column = 0;
   for (; column + kWidth <= product.columns; column += kWidth) {
     const float* panels = product.panel + (column * product.depth);
     Sums<kPanels, kTileVectors> sums;
     for_each_sum<kPanels, kTileVectors>(
-        sums, [](Vector& sum, int /*panel*/, std::int64_t /*at*/) HWY_ATTR { sum = splat(0); });
+        sums, [&](Vector& sum, int panel, std::int64_t at) HWY_ATTR {
+          sum = initial_sum<Products>(product.scaling, 0, column + (panel * kPanelWidth) + at);
+        });
     for (std::int64_t step = 0; step < product.depth; ++step) {
       const Vector element = splat(product.a.data[step]);
       for_each_sum<kPanels, kTileVectors>(
@@ -222,9 +273,14 @@ HWY_FLATTEN std::int64_t multiply_row(const PanelProduct& product) {
                 hn::Load(kFloats, panels + (((panel * product.depth) + step) * kPanelWidth) + at));
           });
     }
-    store_tile<kPanels, kTileVectors>(sums, {.data = staged.data(), .stride = kPanelWidth}, {});
-    finish({.data = staged.data(), .stride = kWidth}, product.c.from(0, column), 1, kWidth,
-           product.epilogue.from(0, column));
+    if constexpr (has_integer_sums(Products::kArithmetic)) {
+      for_each_sum<kPanels, kTileVectors>(
+          sums, [&](Vector& sum, int panel, std::int64_t at) HWY_ATTR {
+            sum = scaled(sum, product.scaling, 0, column + (panel * kPanelWidth) + at);
+          });
+    }
+    store_tile<kPanels, kTileVectors>(sums, staged, {});
+    finish_row(product, staged, {.begin = column, .end = column + kWidth});
   }
   return column;
 }
@@ -236,27 +292,27 @@ void multiply_one_panel(const PanelProduct& product) {
   const std::int64_t rounds = std::max<std::int64_t>(tiles * (product.depth / kUnroll), 1);
   const std::span upcoming =
       product.upcoming.empty() ? std::span(product.panel, 0) : product.upcoming;
-  Prefetcher prefetcher{.next = upcoming.data(),
-                        .end = upcoming.data() + upcoming.size(),
-                        .stride = std::min(kLineFloats, ceil_div(std::ssize(upcoming), rounds))};
-  const Activation activation = product.epilogue.activation;
-  const bool in_registers = product.columns % kLanes == 0 &&
-                            (activation == Activation::kNone || activation == Activation::kRelu);
+  Prefetcher prefetcher{
+      .next = upcoming.data(),
+      .end = upcoming.data() + upcoming.size(),
+      .stride = std::min(2 * kLineFloats, ceil_div(std::ssize(upcoming), rounds))};
+  const bool is_staged = !finishes_in_registers(product) || product.narrowing.present();
 
   const auto run = [&](std::int64_t first_row, std::int64_t tile_rows, std::int64_t count) {
     const TileFunction function = kTileFunctions<Products>[vectors - 1][tile_rows - 1];
-    const Tiles run_of_tiles{.a = product.a.from(first_row, 0),
-                             .panel = product.panel,
-                             .c = product.c.from(first_row, 0),
-                             .count = count,
-                             .depth = product.depth,
-                             .scaling = product.scaling.from(first_row, 0),
-                             .epilogue = product.epilogue.from(first_row, 0)};
-    if (in_registers) {
-      function(run_of_tiles, prefetcher);
-    } else {
-      multiply_staged(function, tile_rows, product.columns, run_of_tiles, prefetcher);
+    if (is_staged) {
+      const Range rows{.begin = first_row, .end = first_row + (count * tile_rows)};
+      multiply_staged(function, product, rows, tile_rows, prefetcher);
+      return;
     }
+    function({.a = product.a.from(first_row, 0),
+              .panel = product.panel,
+              .c = product.c.from(first_row, 0),
+              .count = count,
+              .depth = product.depth,
+              .scaling = product.scaling.from(first_row, 0),
+              .epilogue = product.epilogue.from(first_row, 0)},
+             prefetcher);
   };
   // The rows are shared out evenly: a last tile of one or two rows would leave the FMA units idle.
   const std::int64_t height = product.rows / tiles;
@@ -271,17 +327,19 @@ template <typename Products>
 void multiply_panel(const PanelProduct& product) {
   if (product.columns <= kPanelWidth) {
     multiply_one_panel<Products>(product);
-  } else if constexpr (!has_integer_sums(Products::kArithmetic)) {
-    for (std::int64_t column = multiply_row<Products>(product); column < product.columns;
-         column += kPanelWidth) {
-      multiply_one_panel<Products>({.a = product.a,
-                                    .panel = product.panel + (column * product.depth),
-                                    .c = product.c.from(0, column),
-                                    .rows = 1,
-                                    .depth = product.depth,
-                                    .columns = std::min(kPanelWidth, product.columns - column),
-                                    .epilogue = product.epilogue.from(0, column)});
-    }
+    return;
+  }
+  for (std::int64_t column = multiply_row<Products>(product); column < product.columns;
+       column += kPanelWidth) {
+    multiply_one_panel<Products>({.a = product.a,
+                                  .panel = product.panel + (column * product.depth),
+                                  .c = product.c.from(0, column),
+                                  .rows = 1,
+                                  .depth = product.depth,
+                                  .columns = std::min(kPanelWidth, product.columns - column),
+                                  .scaling = product.scaling.from(0, column),
+                                  .epilogue = product.epilogue.from(0, column),
+                                  .narrowing = product.narrowing.from(0, column)});
   }
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -29,13 +30,46 @@ struct Extremes {
   float high = 0;
 };
 
+// A matrix whose rows are contiguous.
+template <typename T>
+struct Rows {
+  operator Rows<const T>() const { return {.data = data, .stride = stride}; }
+
+  T* row(std::int64_t index) const { return data + (index * stride); }
+  // The part from this row and column on. An absent matrix stays absent.
+  Rows from(std::int64_t first_row, std::int64_t first_column) const {
+    return {.data = data ? row(first_row) + first_column : nullptr, .stride = stride};
+  }
+
+  T* data = nullptr;
+  std::int64_t stride = 0;
+};
+
+// Where floats go, in a type that a product takes as its left operand. A bf16 is x rounded, and an
+// i8 or u8 is quantize(x · factor, scale, zero point).
+struct Narrowing {
+  bool present() const { return bytes.data != nullptr; }
+  Narrowing from(std::int64_t row, std::int64_t column) const {
+    Narrowing part = *this;
+    part.bytes = bytes.from(row, dtype == DType::kBF16 ? 2 * column : column);
+    part.factors = factors != nullptr ? factors + column : nullptr;
+    return part;
+  }
+
+  Rows<std::byte> bytes;
+  const float* factors = nullptr;  // One for each column, or null.
+  float scale = 1;
+  std::int16_t zero_point = 0;
+  DType dtype = DType::kU8;
+};
+
 // From and to f32.
 struct Conversions {
   MapFunction from_f16, from_bf16, to_f16, to_bf16;
   // `quantize`, without and with a zero point.
   std::array<MapFunction, 2> quantize_u8, quantize_i8;
-  void (*quantize_uniformly)(std::span<const float> x, float scale, std::uint8_t zero_point,
-                             std::uint8_t* result);
+  void (*narrow_rows)(Rows<const float> from, std::int64_t rows, std::int64_t columns,
+                      const Narrowing& to);
   Extremes (*extremes)(std::span<const float> x);
 };
 
@@ -71,21 +105,6 @@ struct RopeRows {
   float* result = nullptr;
   std::int64_t rows = 0;
   std::int64_t length = 0;
-};
-
-// A matrix whose rows are contiguous.
-template <typename T>
-struct Rows {
-  operator Rows<const T>() const { return {.data = data, .stride = stride}; }
-
-  T* row(std::int64_t index) const { return data + (index * stride); }
-  // The part from this row and column on. An absent matrix stays absent.
-  Rows from(std::int64_t first_row, std::int64_t first_column) const {
-    return {.data = data ? row(first_row) + first_column : nullptr, .stride = stride};
-  }
-
-  T* data = nullptr;
-  std::int64_t stride = 0;
 };
 
 // x becomes activation(x + bias + residual). Absent parts are null.
@@ -132,7 +151,8 @@ struct Scaling {
 
 // c[rows, columns] = epilogue(a[rows, depth] · panel[depth, columns]). The residual may be c.
 // There is at least one row. A panel has at most Simd::panel_width columns, and rows that are
-// padded to whole vectors. One row whose sums are floats may meet many panels, stored in order.
+// padded to whole vectors. One row may meet many panels, stored in order. The result is narrowed
+// too if that is asked for, and then `c` may be absent.
 struct PanelProduct {
   Rows<const float> a;
   const float* panel = nullptr;
@@ -142,6 +162,7 @@ struct PanelProduct {
   std::int64_t columns = 0;
   Scaling scaling;
   Epilogue epilogue;
+  Narrowing narrowing;
   // Brought into the cache bit by bit, behind the arithmetic.
   std::span<const float> upcoming;
 };
@@ -153,31 +174,7 @@ struct StridedMatrix {
   std::int64_t column_stride = 0;
 };
 
-// One tile of Winograd's F(m × m, 3 × 3); see window/winograd.h. A transformed tile has a row of
-// channels for each of its (m + 2)² points, padded to whole vectors.
-struct WinogradInput {
-  const float* const* pixels = nullptr;  // (m + 2)² of them, row by row.
-  Rows<float> transformed;
-  std::int64_t channels = 0;
-};
-struct WinogradOutput {
-  Rows<const float> transformed;
-  // Pixel (y, x), for y < height and x < width, is row y · image_width + x of these two.
-  Rows<float> result;
-  Epilogue epilogue;
-  std::int64_t image_width = 0;
-  std::int64_t height = 0;
-  std::int64_t width = 0;
-  std::int64_t channels = 0;
-};
-struct WinogradTransforms {
-  std::int64_t tile;  // m
-  // The transforms evaluate polynomials at 0, at plus and minus each of these, and at infinity.
-  std::span<const float> points;
-  void (*transform_input)(const WinogradInput& tile);
-  // Returns whether all sums were finite.
-  bool (*transform_output)(const WinogradOutput& tile);
-};
+struct ConvolutionRoutines;
 
 struct Simd {
   using PanelMultiplier = void (*)(const PanelProduct& product);
@@ -211,8 +208,7 @@ struct Simd {
   void (*finish)(Rows<const float> from, Rows<float> to, std::int64_t rows, std::int64_t columns,
                  const Epilogue& epilogue);
 
-  WinogradTransforms winograd_2x2;
-  WinogradTransforms winograd_4x4;
+  const ConvolutionRoutines* convolutions;  // See convolutions.h.
 };
 
 // The tables that this CPU can run, best first. There is at least one.
