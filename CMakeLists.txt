@@ -18,6 +18,7 @@ add_subdirectory(kernels/cpu)
 add_subdirectory(kernels/cuda)
 add_subdirectory(compiler)
 add_subdirectory(tools/cli)
+add_subdirectory(tools/gemm_bench)
 add_subdirectory(tools/mxc)
 add_subdirectory(tools/mxc-opt)
 
