@@ -38,10 +38,13 @@ mxc_library(mxc_compiler
     precision/lowering.cc
     precision/measurement.cc
     precision/work.cc
+    profile/profile.cc
+    profile/step_work.cc
     release/assets.cc
     release/digest.cc
     release/read_back.cc
     release/release.cc
+    report/bench_report.cc
     report/compile_json.cc
     report/error_text.cc
     report/json.cc

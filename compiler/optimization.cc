@@ -3,19 +3,56 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/ops/joined_convolution.h"
 #include "passes/pipeline.h"
+#include "passes/simplify/simplify.h"
+#include "passes/trim/unused_padding.h"
 
 namespace mxc {
 namespace {
 
 std::vector<const Pass*> passes_for(const Source& source, const CompileOptions& options) {
   std::vector<const Pass*> passes = pipeline(options.level_or_default());
+  std::erase_if(passes, [](const Pass* pass) { return pass->late; });
   // It makes the linears that the precision passes work on.
   const Pass* epilogues = &find_pass("fuse-epilogues");
   if (lowers_precision(source, options) && std::ranges::find(passes, epilogues) == passes.end()) {
     passes.push_back(epilogues);
   }
-  return passes;
+  return without(std::move(passes), options.disabled_passes);
+}
+
+std::vector<const Pass*> late_passes_for(const CompileOptions& options) {
+  std::vector<const Pass*> passes = pipeline(options.level_or_default());
+  std::erase_if(passes, [](const Pass* pass) { return !pass->late; });
+  if (options.unused_padding) {
+    passes.insert(passes.begin(), &find_pass(kZeroPadding));
+  }
+  return without(std::move(passes), options.disabled_passes);
+}
+
+void warn_of_idle_disabling(const Source& source, CompileOptions options,
+                            const Observer& observer) {
+  const std::vector<std::string> names = std::exchange(options.disabled_passes, {});
+  std::vector<const Pass*> passes = passes_for(source, options);
+  std::ranges::copy(late_passes_for(options), std::back_inserter(passes));
+  for (const std::string& name : names) {
+    if (std::ranges::find(passes, name, &Pass::name) == passes.end()) {
+      observer.warn(fmt::format("--disable-pass has no effect: {} is not one of the passes of -O{}",
+                                quote(name), options.level_or_default()));
+    }
+  }
+}
+
+Optimization run_and_record(Module module, const std::vector<const Pass*>& passes) {
+  Optimization result{.module = std::move(module)};
+  Census census = take_census(result.module);
+  const auto record = [&](const Pass& pass, const Module& changed) {
+    const Census before = std::exchange(census, take_census(changed));
+    result.effects.push_back(effect_of(std::string(pass.name), before, census));
+  };
+  result.rewrites = run_passes(result.module, passes, {.after_each = record});
+  return result;
 }
 
 }  // namespace
@@ -32,13 +69,27 @@ PassEffect effect_of(std::string pass, const Census& before, const Census& after
 Optimization optimize_source(const Source& source, const CompileOptions& options,
                              const Observer& observer) {
   observer.stage("optimising");
-  Optimization result{.module = clone(source.module)};
-  Census census = take_census(result.module);
-  const auto record = [&](const Pass& pass, const Module& module) {
-    const Census before = std::exchange(census, take_census(module));
-    result.effects.push_back(effect_of(std::string(pass.name), before, census));
-  };
-  result.rewrites = run_passes(result.module, passes_for(source, options), {.after_each = record});
+  if (source.format != ModelFormat::kCompiled) {
+    warn_of_idle_disabling(source, options, observer);
+  }
+  Module module = clone(source.module);
+  // The precision passes know only plain convolutions.
+  if (lowers_precision(source, options)) {
+    decompose(*module.graph, [](const Node& node) { return node.is(ops::kJoinedConv); });
+  }
+  return run_and_record(std::move(module), passes_for(source, options));
+}
+
+Optimization run_late_passes(Module module, const CompileOptions& options,
+                             const Observer& observer) {
+  const std::vector<const Pass*> passes = late_passes_for(options);
+  if (passes.empty()) {
+    return {.module = std::move(module)};
+  }
+  Optimization result = run_and_record(std::move(module), passes);
+  if (options.unused_padding && outputs_with_zero_padding(result.module).empty()) {
+    observer.warn("--unused-padding has no effect: no output has a row for each masked token");
+  }
   return result;
 }
 
@@ -46,6 +97,9 @@ Module in_own_precision(const Source& source, CompileOptions options, const Obse
   if (source.format == ModelFormat::kCompiled) {
     if (options.level) {
       observer.warn(fmt::format("-O{} has no effect on a compiled model", *options.level));
+    }
+    if (!options.disabled_passes.empty()) {
+      observer.warn("--disable-pass has no effect on a compiled model");
     }
     if (!lowers_precision(source, options)) {
       return clone(source.module);
@@ -55,8 +109,8 @@ Module in_own_precision(const Source& source, CompileOptions options, const Obse
   return optimize_source(source, options, observer).module;
 }
 
-Module runnable_module(const Source& source, const CompileOptions& options,
-                       const EngineOptions& engine, const Observer& observer) {
+Module in_wanted_precision(const Source& source, const CompileOptions& options,
+                           const EngineOptions& engine, const Observer& observer) {
   if (!lowers_precision(source, options)) {
     return in_own_precision(source, options, observer);
   }
@@ -68,6 +122,20 @@ Module runnable_module(const Source& source, const CompileOptions& options,
     fail(ErrorKind::kCheck, "{}", failure);
   }
   return std::move(result.module);
+}
+
+Module finished(Module module, const Source& source, const CompileOptions& options,
+                const Observer& observer) {
+  if (source.format == ModelFormat::kCompiled && !options.unused_padding) {
+    return module;
+  }
+  return run_late_passes(std::move(module), options, observer).module;
+}
+
+Module runnable_module(const Source& source, const CompileOptions& options,
+                       const EngineOptions& engine, const Observer& observer) {
+  return finished(in_wanted_precision(source, options, engine, observer), source, options,
+                  observer);
 }
 
 }  // namespace mxc

@@ -26,16 +26,27 @@ struct Optimization {
   std::vector<PassEffect> effects;
 };
 
-// Runs the passes of the options' level, and those that a lower precision needs. The module keeps
-// the source's precision.
+// Runs the passes of the options' level but for the late ones, and those that a lower precision
+// needs. The module keeps the source's precision.
 Optimization optimize_source(const Source& source, const CompileOptions& options,
+                             const Observer& observer);
+
+// Runs the late passes, on a module in its final precision.
+Optimization run_late_passes(Module module, const CompileOptions& options,
                              const Observer& observer);
 
 // A source model optimised in memory, or an .mxc as it is.
 Module in_own_precision(const Source& source, CompileOptions options, const Observer& observer);
 
-// What the jobs that run a model run: that, in the precision asked for. Raises an Error of kind
-// kCheck if a budget cannot be met.
+// That, in the precision asked for. Raises an Error of kind kCheck if a budget cannot be met.
+Module in_wanted_precision(const Source& source, const CompileOptions& options,
+                           const EngineOptions& engine, const Observer& observer);
+
+// That, after the late passes. An .mxc has had them, unless its padding is now declared unused.
+Module finished(Module module, const Source& source, const CompileOptions& options,
+                const Observer& observer);
+
+// What the jobs that run a model run: all of these steps.
 Module runnable_module(const Source& source, const CompileOptions& options,
                        const EngineOptions& engine, const Observer& observer);
 

@@ -19,6 +19,7 @@ namespace mxc {
 class Backend;
 
 inline constexpr int kDefaultOptimizationLevel = 2;
+inline constexpr int kPaddingLevel = 3;  // The least that skips padding.
 
 enum class Processor : std::uint8_t { kCpu, kCuda };
 
@@ -54,18 +55,23 @@ struct LoweringOptions {
 
 // How a model is read and optimised.
 struct CompileOptions {
-  int level_or_default() const { return level.value_or(kDefaultOptimizationLevel); }
+  int level_or_default() const {
+    return level.value_or(unused_padding ? kPaddingLevel : kDefaultOptimizationLevel);
+  }
 
   std::optional<int> level;
-  std::optional<Processor> target;  // If not given, that of an .mxc, or else the CPU.
+  std::vector<std::string> disabled_passes;  // They do not run, whatever the level.
+  std::optional<Processor> target;           // If not given, that of an .mxc, or else the CPU.
   bool tf32 = false;
-  std::string precision;  // Empty for the model's own.
-  SymbolRanges dims;      // Narrower ranges for named dimensions.
+  bool unused_padding = false;  // Whether the padded positions of outputs may be zeros.
+  std::string precision;        // Empty for the model's own.
+  SymbolRanges dims;            // Narrower ranges for named dimensions.
   // Inputs with a default value that stay inputs; the others are compiled in.
   std::vector<std::string> kept_inputs;
   // Archives to put in place of a .pt2's submodules, by the modules' paths.
   std::map<std::string, std::filesystem::path> replacements;
   LoweringOptions lowering;
+  bool check_weights = false;  // Whether an .mxc's weights are compared with their checksums.
 };
 
 // How it is run.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <list>
+#include <ranges>
 #include <utility>
 
 #include "compiler/data/feed.h"
@@ -31,6 +32,16 @@ std::int64_t number_in(const Manifest& manifest, const std::string& key) {
   return number;
 }
 
+std::vector<std::string> disabled_passes_in(const Manifest& manifest) {
+  std::vector<std::string> names;
+  if (manifest.contains(kDisabledPassesKey)) {
+    for (const auto name : std::views::split(manifest.at(kDisabledPassesKey), ',')) {
+      names.emplace_back(name.begin(), name.end());
+    }
+  }
+  return names;
+}
+
 std::pair<Source, InputValues> make_specialized(const Source& source,
                                                 std::span<const Tensor> inputs,
                                                 const Observer& observer) {
@@ -38,7 +49,8 @@ std::pair<Source, InputValues> make_specialized(const Source& source,
   auto [module, fixed] = specialize_onnx(source.outline.value().onnx, source.module, inputs);
   if (source.format == ModelFormat::kCompiled) {
     const std::int64_t level = number_in(source.manifest, "level");
-    optimize(module, static_cast<int>(std::min<std::int64_t>(level, kMaxOptimizationLevel)));
+    const auto known_level = static_cast<int>(std::min<std::int64_t>(level, kMaxOptimizationLevel));
+    run_passes(module, without(pipeline(known_level), disabled_passes_in(source.manifest)));
   }
   return {Source{.format = source.format,
                  .module = std::move(module),

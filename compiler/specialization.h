@@ -10,6 +10,9 @@
 
 namespace mxc {
 
+// The manifest's entry for the passes that were left out, with commas between them.
+inline constexpr const char* kDisabledPassesKey = "disabled-passes";
+
 // The source as it is for these inputs, which fit its outline. Its module is right only for them.
 Source specialize(const Source& source, std::span<const Tensor> inputs, const Observer& observer);
 

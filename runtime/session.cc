@@ -57,6 +57,12 @@ class Session::State {
         workspace_(*plan_, model_->backend(), stream_->threads(), options.cached_shapes),
         iterations_(plan_->steps.size()) {}
 
+  void pack_weights() {
+    for (const std::shared_ptr<LazyWeight>& weight : plan_->lazy_weights) {
+      weight->packed(*stream_);
+    }
+  }
+
   void run(std::span<const Tensor> inputs, Tensors& outputs, std::vector<StepProfile>* profile) {
     workspace_.select(inputs);
     profile_ = profile;
@@ -242,16 +248,46 @@ class Session::State {
 
   StepProfile time_launch(const Call& call, std::size_t index) {
     stream_->synchronize();
+    stream_->take_stand_in();
     const Clock::time_point start = Clock::now();
     launch(call, index);
     stream_->synchronize();
     const std::chrono::duration<double> elapsed = Clock::now() - start;
-    const Layout result = call.results.front().evaluate(workspace_.schedule_at(index).bindings);
-    return {.op = std::string(call.op),
-            .kernel = call.kernel.name,
-            .origin = call.node->origin(),
-            .result = {.dtype = result.dtype, .shape = to_shape(result.shape)},
-            .seconds = elapsed.count()};
+    const std::string_view stand_in = stream_->take_stand_in();
+    StepProfile step = describe_launch(call, index);
+    step.kernel = stand_in.empty() ? call.kernel.name : std::string(stand_in);
+    step.seconds = elapsed.count();
+    return step;
+  }
+
+  // Of the launch that has just ended.
+  StepProfile describe_launch(const Call& call, std::size_t index) {
+    StepProfile step{.op = std::string(call.op),
+                     .origin = call.node->origin(),
+                     .node = call.node,
+                     .bindings = workspace_.schedule_at(index).bindings};
+    for (const View& result : call.results) {
+      step.results.push_back(result.evaluate(step.bindings));
+    }
+    step.result = {.dtype = step.results.front().dtype,
+                   .shape = to_shape(step.results.front().shape)};
+    step.operands.resize(call.operands.size());
+    for (std::size_t i = 0; i < call.operands.size(); ++i) {
+      const std::optional<View>& operand = call.operands[i];
+      if (!operand) {
+        continue;
+      }
+      const Layout& layout = step.operands[i].emplace(operand->evaluate(step.bindings));
+      if (layout.dtype == DType::kI64 && layout.rank() == 1 && operand->offers(Access::kDense) &&
+          operands_[i] != nullptr) {
+        std::vector<std::int64_t>& values = step.integer_operands[i];
+        values.resize(layout.size());
+        const std::span<std::byte> bytes = std::as_writable_bytes(std::span(values));
+        stream_->copy(bytes.data(), operands_[i], std::ssize(bytes));
+      }
+    }
+    stream_->synchronize();
+    return step;
   }
 
   void read_outputs(Tensors& outputs) {
@@ -287,6 +323,8 @@ Session::Session(std::shared_ptr<const Model> model, const SessionOptions& optio
 Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
+
+void Session::pack_weights() { state_->pack_weights(); }
 
 Tensors Session::run(std::span<const Tensor> inputs) {
   Tensors outputs;

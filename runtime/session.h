@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +31,12 @@ struct StepProfile {
   Origin origin;
   TensorType result;  // Of the first result, in this run.
   double seconds = 0;
+  // What its work can be counted from, as it was in this run. The model owns the node.
+  const Node* node = nullptr;
+  Bindings bindings;
+  std::vector<std::optional<Layout>> operands;
+  std::vector<Layout> results;
+  std::map<std::size_t, std::vector<std::int64_t>> integer_operands;  // The vectors of i64.
 };
 
 // The arena and the prepared shapes of one caller. It is used by one thread at a time; any number
@@ -43,9 +51,13 @@ class Session {
   Session& operator=(Session&& other) noexcept;
   ~Session();
 
+  // Packs all weights of the model that are not packed yet, so that no later run of any session is
+  // slowed down by that.
+  void pack_weights();
+
   Tensors run(std::span<const Tensor> inputs);
   // `outputs` is empty, or as an earlier call left it. Tensors that have the right type are
-  // overwritten, so a warm run allocates nothing.
+  // overwritten, so a warm run, with the weights packed, allocates nothing.
   void run_into(std::span<const Tensor> inputs, Tensors& outputs);
   // Runs once, and times each kernel that is launched, in order.
   std::vector<StepProfile> profile(std::span<const Tensor> inputs);

@@ -6,11 +6,11 @@
 #include <array>
 #include <fstream>
 #include <functional>
-#include <map>
 #include <utility>
 
 #include "compiler/check/generated_inputs.h"
 #include "compiler/data/feed.h"
+#include "compiler/data/reference.h"
 #include "compiler/engine.h"
 #include "compiler/optimization.h"
 #include "compiler/specialization.h"
@@ -29,6 +29,11 @@ struct Series {
 constexpr Series kWarmUp{.fewest = 1, .most = 20, .milliseconds = 200};
 constexpr Series kTiming{.fewest = 5, .most = 1000, .milliseconds = 2000};
 constexpr Series kProfiling{.fewest = 1, .most = 50, .milliseconds = 1000};
+constexpr Series kWarmRequest{.fewest = 3};
+
+Series exactly_or(std::optional<int> runs, const Series& otherwise) {
+  return runs ? Series{.fewest = *runs} : otherwise;
+}
 
 constexpr SizePreference kUsualSizes{.leading = 1, .other = 128};
 constexpr SizePreference kSmallSizes{.leading = 1, .other = 16};
@@ -72,34 +77,13 @@ double peak_resident_mebibytes() {
   return static_cast<double>(usage.ru_maxrss) / kKibibytesPerMebibyte;
 }
 
-using RowKey = std::pair<std::string, std::string>;
-
-std::vector<ProfileRow> group_steps(const std::vector<StepProfile>& steps,
-                                    RowKey (*key_of)(const StepProfile&)) {
-  std::map<RowKey, ProfileRow> groups;
-  double total = 0;
-  for (const StepProfile& step : steps) {
-    const double milliseconds = step.seconds * 1e3;
-    ProfileRow& row = groups[key_of(step)];
-    ++row.steps;
-    row.milliseconds += milliseconds;
-    total += milliseconds;
-  }
-  std::vector<ProfileRow> rows;
-  for (auto& [key, row] : groups) {
-    std::tie(row.name, row.detail) = key;
-    row.share = total > 0 ? row.milliseconds / total : 0;
-    rows.push_back(row);
-  }
-  std::ranges::stable_sort(rows, std::greater(), &ProfileRow::milliseconds);
-  return rows;
-}
-
 // Each step gets the median of its times. The same inputs always take the same steps.
-Profile profile(Session& session, const Tensors& inputs) {
+std::vector<StepProfile> time_steps(Session& session, const Tensors& inputs, const BenchJob& job) {
+  Series series = kProfiling;
+  series.most = std::min(series.most, job.runs.value_or(series.most));
   std::vector<StepProfile> steps;
   std::vector<std::vector<double>> seconds;
-  repeat(kProfiling, [&] {
+  repeat(series, [&] {
     steps = session.profile(inputs);
     seconds.resize(steps.size());
     for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -109,11 +93,28 @@ Profile profile(Session& session, const Tensors& inputs) {
   for (std::size_t i = 0; i < steps.size(); ++i) {
     steps[i].seconds = median(seconds[i]);
   }
-  const auto kind = [](const StepProfile& step) { return RowKey(step.op, step.kernel); };
-  const auto source = [](const StepProfile& step) {
-    return RowKey(step.origin.empty() ? "" : step.origin.names().front(), step.op);
-  };
-  return {.by_kind = group_steps(steps, kind), .by_source = group_steps(steps, source)};
+  return steps;
+}
+
+// A request's warm runs come right after its first, so that a drift in speed affects both alike.
+std::vector<RequestTime> time_stream(Session& session, const BenchJob& job,
+                                     const Observer& observer) {
+  const Module& module = session.model().module();
+  std::vector<RequestTime> times;
+  Tensors outputs;
+  for (const ReferenceCase& request : read_cases(module, job.stream, observer)) {
+    const auto time_request = [&] {
+      const Tensors inputs = arrange_inputs(module, request.inputs, observer);
+      const auto run = [&] { session.run_into(inputs, outputs); };
+      const double first = repeat({.fewest = 1}, run).front();
+      const double warm = median(repeat(exactly_or(job.runs, kWarmRequest), run));
+      times.push_back({.name = request.name, .first_ms = first, .warm_ms = warm});
+    };
+    with_context(
+        [&] { return fmt::format("{}, case {}", quote(job.stream.string()), quote(request.name)); },
+        time_request);
+  }
+  return times;
 }
 
 // Finds the inputs, and times the first run on them.
@@ -144,8 +145,11 @@ Tensors run_first(Session& session, const BenchJob& job, const Observer& observe
 
 // The source is gone before the weights are packed.
 std::pair<Module, EngineOptions> load_module(const BenchJob& job, const Observer& observer) {
-  const Source source =
-      specialize_if_needed(load_source(job.model, job.options, observer), job.inputs, observer);
+  Source source = load_source(job.model, job.options, observer);
+  if (source.outline && !job.stream.empty()) {
+    fail("{}; --stream needs one graph for all requests", source.outline->reason);
+  }
+  source = specialize_if_needed(std::move(source), job.inputs, observer);
   const EngineOptions engine = open_target(source.target, {.threads = job.threads}, observer);
   return {runnable_module(source, job.options, engine, observer), engine};
 }
@@ -165,12 +169,13 @@ BenchReport bench(const BenchJob& job, const Observer& observer) {
   observer.stage("warming up");
   const Tensors inputs = run_first(session, job, observer, report);
   report.inputs = describe_inputs(session.model().module(), inputs);
+  session.pack_weights();
   Tensors outputs;
   const auto run = [&] { session.run_into(inputs, outputs); };
-  repeat(kWarmUp, run);
+  repeat(exactly_or(job.warm_up_runs, kWarmUp), run);
 
   observer.stage("timing");
-  const std::vector<double> times = repeat(job.runs ? Series{.fewest = *job.runs} : kTiming, run);
+  const std::vector<double> times = repeat(exactly_or(job.runs, kTiming), run);
   report.runs = static_cast<int>(times.size());
   report.median_ms = median(times);
   report.min_ms = std::ranges::min(times);
@@ -179,7 +184,14 @@ BenchReport bench(const BenchJob& job, const Observer& observer) {
   report.arena_bytes = session.arena_bytes();
   if (job.profile) {
     observer.stage("profiling");
-    report.profile = profile(session, inputs);
+    const std::vector<StepProfile> steps = time_steps(session, inputs, job);
+    report.profile = summarize_steps(
+        steps, report.median_ms,
+        engine.gpu ? std::nullopt : std::optional(measure_cpu_peaks(steps, report.threads)));
+  }
+  if (!job.stream.empty()) {
+    observer.stage("timing the stream");
+    report.stream = time_stream(session, job, observer);
   }
   return report;
 }

@@ -9,6 +9,7 @@
 
 #include "compiler/observer.h"
 #include "compiler/options.h"
+#include "compiler/profile/profile.h"
 
 namespace mxc {
 
@@ -19,23 +20,16 @@ struct BenchJob {
   std::filesystem::path inputs;
   CompileOptions options;
   int threads = 0;
-  std::optional<int> runs;  // If not given, as many as take two seconds, from 5 to 1000.
+  std::optional<int> runs;          // If not given, as many as take two seconds, from 5 to 1000.
+  std::optional<int> warm_up_runs;  // If not given, as many as take 0.2 seconds, from 1 to 20.
   bool profile = false;
+  std::filesystem::path stream;  // An .npz of requests, keyed CASE_NAME.
 };
 
-// Steps of one run that have something in common.
-struct ProfileRow {
-  std::string name;    // Of the op, or of the source model's node.
-  std::string detail;  // The kernel, or that node's op.
-  std::int64_t steps = 0;
-  double milliseconds = 0;
-  double share = 0;  // Of the time in all steps.
-};
-
-// Both lists have the slowest row first.
-struct Profile {
-  std::vector<ProfileRow> by_kind;
-  std::vector<ProfileRow> by_source;
+struct RequestTime {
+  std::string name;
+  double first_ms = 0;  // Right after the request before it.
+  double warm_ms = 0;   // The median of the runs that repeat it.
 };
 
 struct BenchReport {
@@ -52,6 +46,7 @@ struct BenchReport {
   double peak_rss_mb = 0;  // Of the whole process, in units of 2^20 bytes.
   std::int64_t arena_bytes = 0;
   std::optional<Profile> profile;
+  std::vector<RequestTime> stream;
 };
 
 BenchReport bench(const BenchJob& job, const Observer& observer = {});

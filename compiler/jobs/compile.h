@@ -34,6 +34,7 @@ struct CompileReport {
   Target target;
   std::string precision;
   int level = 0;
+  std::vector<std::string> disabled_passes;
   // If not empty, the file holds the source model, which each run specialises for the values of
   // these inputs. The figures below are then of the graph for the check's inputs, if any.
   std::string specialized_for;

@@ -44,7 +44,7 @@ OptReport::Entry transform(const Source& source, const OptJob& job, const Observ
   }
   observer.stage("running the passes");
   Module module = clone(source.module);
-  entry.rewrites = run_passes(module, passes, options);
+  entry.rewrites = run_passes(module, without(passes, job.options.disabled_passes), options);
   if (job.check) {
     check_passes(source, module, job.tolerance, observer);
   }
@@ -58,7 +58,7 @@ OptReport opt(const OptJob& job, const Observer& observer) {
   OptReport report{.remarks = job.remarks};
   if (!job.split) {
     report.modules.push_back(
-        transform(load_source(job.model, job.options, observer), job, observer));
+        transform(load_checked_source(job.model, job.options, observer), job, observer));
     return report;
   }
   const std::shared_ptr<const MappedFile> file = MappedFile::open(job.model);

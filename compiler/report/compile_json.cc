@@ -85,6 +85,7 @@ Json results_json(const CompileReport& report) {
       {"tf32", report.target.tf32},
       {"precision", report.precision},
       {"level", report.level},
+      {"disabled_passes", report.disabled_passes},
       {"specialized_for", report.specialized_for.empty() ? Json() : Json(report.specialized_for)},
       {"ops_before", report.before.ops},
       {"ops_after", report.after.ops},
@@ -117,6 +118,7 @@ Json options_json(const CompileJob& job, const Target& target, const Provenance&
     replacements[path] = archive.filename().string();
   }
   return {{"level", options.level_or_default()},
+          {"disable_pass", options.disabled_passes},
           {"target", format_as(target.processor)},
           {"tf32", target.tf32},
           {"precision", options.precision.empty() ? Json() : Json(options.precision)},

@@ -22,17 +22,6 @@ Json entry_json(const VerifyReport::Entry& entry) {
   return json;
 }
 
-Json profile_json(const std::vector<ProfileRow>& rows, const char* name_key,
-                  const char* detail_key) {
-  return array_of(rows, [&](const ProfileRow& row) -> Json {
-    return {{name_key, row.name},
-            {detail_key, row.detail},
-            {"steps", row.steps},
-            {"ms", row.milliseconds},
-            {"share", row.share}};
-  });
-}
-
 }  // namespace
 
 std::string report_json(const RunReport& report) {
@@ -55,26 +44,6 @@ std::string report_json(const VerifyReport& report) {
     json["worst_nodes"] = array_of(nodes->worst_sources(), node_json);
     json["growth_nodes"] = array_of(nodes->worst_growth(), node_json);
     json["restated_nodes"] = array_of(nodes->restated, node_json);
-  }
-  return dump(json);
-}
-
-std::string report_json(const BenchReport& report) {
-  Json json = {{"model", report.model.string()},
-               {"device", report.device},
-               {"inputs", report.inputs},
-               {"threads", report.threads},
-               {"runs", report.runs},
-               {"median_ms", report.median_ms},
-               {"min_ms", report.min_ms},
-               {"max_ms", report.max_ms},
-               {"first_run_ms", report.first_run_ms},
-               {"load_ms", report.load_ms},
-               {"peak_rss_mb", report.peak_rss_mb},
-               {"arena_bytes", report.arena_bytes}};
-  if (report.profile) {
-    json["profile"] = {{"by_kind", profile_json(report.profile->by_kind, "op", "kernel")},
-                       {"by_source", profile_json(report.profile->by_source, "source", "op")}};
   }
   return dump(json);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <ranges>
 
 namespace mxc {
@@ -21,6 +22,21 @@ void Summary::add(const std::string& label, const Table& table) {
     }
   }
   add(label, lines);
+}
+
+std::string bytes_text(std::int64_t bytes) {
+  constexpr double kStep = 1024;
+  constexpr auto kUnits = std::to_array<std::string_view>({"bytes", "KiB", "MiB", "GiB"});
+  auto amount = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; amount >= kStep && unit + 1 < kUnits.size(); ++unit) {
+    amount /= kStep;
+  }
+  return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 1, kUnits.at(unit));
+}
+
+std::string time_text(double milliseconds) {
+  return fmt::format("{:.{}f} ms", milliseconds, milliseconds < 10 ? 3 : 1);
 }
 
 std::string difference_text(double difference) { return fmt::format("{:.2e}", difference); }

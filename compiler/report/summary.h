@@ -1,6 +1,7 @@
 // Labels, each beside its lines.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ class Summary {
   Table table_{"<<"};
 };
 
+std::string bytes_text(std::int64_t bytes);
+std::string time_text(double milliseconds);
 std::string difference_text(double difference);
 
 }  // namespace mxc

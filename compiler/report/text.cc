@@ -17,22 +17,6 @@ namespace {
 
 // Longer lists are cut; the JSON has them whole.
 constexpr std::size_t kShownRefusals = 5;
-constexpr std::size_t kShownProfileRows = 15;
-
-std::string bytes_text(std::int64_t bytes) {
-  constexpr double kStep = 1024;
-  constexpr auto kUnits = std::to_array<std::string_view>({"bytes", "KiB", "MiB", "GiB"});
-  auto amount = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; amount >= kStep && unit + 1 < kUnits.size(); ++unit) {
-    amount /= kStep;
-  }
-  return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 1, kUnits.at(unit));
-}
-
-std::string time_text(double milliseconds) {
-  return fmt::format("{:.{}f} ms", milliseconds, milliseconds < 10 ? 3 : 1);
-}
 
 // "25 layer_norm, 12 attention", with the most frequent first, wrapped to fit a terminal.
 Lines histogram_lines(const Histogram& histogram) {
@@ -205,20 +189,6 @@ std::string models_text(const VerifyReport& report) {
                      report.models.size());
 }
 
-std::string profile_text(const std::vector<ProfileRow>& rows, const std::string& name_heading,
-                         const std::string& detail_heading) {
-  Table table(">>><<");
-  table.add({"ms", "share", "steps", name_heading, detail_heading});
-  for (const ProfileRow& row : rows | std::views::take(kShownProfileRows)) {
-    table.add({fmt::format("{:.3f}", row.milliseconds), fmt::format("{:.1f}%", 100 * row.share),
-               std::to_string(row.steps), row.name, row.detail});
-  }
-  if (rows.size() > kShownProfileRows) {
-    table.add({"", "", "", fmt::format("and {} more", rows.size() - kShownProfileRows)});
-  }
-  return '\n' + table.text();
-}
-
 // As comments, so that the IR around them can still be read back.
 std::string remarks_text(const RewriteLog& log) {
   std::string text;
@@ -241,6 +211,7 @@ std::string report_text(const CompileReport& report) {
               fmt::format("-O{} for {} in {}: {} ops to {}, in {}", report.level,
                           target_text(report.target), report.precision, report.before.nodes,
                           report.after.nodes, time_text(report.passes_ms)));
+  summary.add("disabled", report.disabled_passes);
   if (!report.specialized_for.empty()) {
     summary.add("specialised", Lines{"by each run, for the values of " + report.specialized_for,
                                      "the file holds the source model, and needs mxc to run"});
@@ -263,26 +234,6 @@ std::string report_text(const RunReport& report) {
 
 std::string report_text(const VerifyReport& report) {
   return report.models.size() == 1 ? outputs_text(report.models.front()) : models_text(report);
-}
-
-std::string report_text(const BenchReport& report) {
-  Summary summary;
-  summary.add("model", report.model.string());
-  summary.add("device", report.device);
-  summary.add("inputs", report.inputs);
-  summary.add("threads", std::to_string(report.threads));
-  summary.add("load", time_text(report.load_ms));
-  summary.add("first run", time_text(report.first_run_ms));
-  summary.add("median",
-              fmt::format("{} ({} runs, from {} to {})", time_text(report.median_ms), report.runs,
-                          time_text(report.min_ms), time_text(report.max_ms)));
-  summary.add("peak memory", fmt::format("{:.1f} MiB, with an arena of {}", report.peak_rss_mb,
-                                         bytes_text(report.arena_bytes)));
-  if (!report.profile) {
-    return summary.text();
-  }
-  return summary.text() + profile_text(report.profile->by_kind, "op", "kernel") +
-         profile_text(report.profile->by_source, "source node", "op");
 }
 
 std::string report_text(const InspectReport& report) {

@@ -10,11 +10,8 @@
 namespace mxc::cpu {
 
 struct BackendOptions {
-  // One of instruction_sets(), or empty for the best.
+  // One of instruction_sets(), or empty for that in MXC_CPU_ISA, or else the best.
   std::string instruction_set;
-  // Lets 3 × 3 convolutions use Winograd's algorithm. It is up to three times as fast, keeps up to
-  // four times the weights, and has a few times the rounding error.
-  bool winograd = true;
 };
 
 // Those that the vector kernels were built for and this CPU has, best first: "AVX3+VNNI", "AVX3",

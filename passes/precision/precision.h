@@ -28,6 +28,8 @@ struct Lowered {
 std::vector<const Node*> layers_of(const Module& module);
 bool is_layer(const Node& node);
 // Of a linear, convolution, matmul or attention, quantised or not; 0 for any other node.
+Dim multiply_adds_of(const Node& node);
+// The same at these sizes, over all iterations of the loops around the node.
 std::int64_t multiply_adds(const Node& node, const Bindings& bindings);
 
 // In the options below, nodes and values are those of the module given, which is not changed. New

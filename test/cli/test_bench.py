@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
+from onnx_models import node, random, save, value
 
 
 def test_figures(report, classifier):
@@ -36,8 +38,86 @@ def test_profile(succeeds, report, classifier):
         assert sum(shares) == pytest.approx(1)
 
     text = succeeds("bench", "model.onnx", "--profile", "--runs", 1).stdout
-    for fragment in ("median", "peak memory", "linear", "embedding"):
+    for fragment in (
+        "median",
+        "peak memory",
+        "GFLOP/s in f32",
+        "of the peak",
+        "linear",
+        "embedding",
+    ):
         assert fragment in text
+
+
+def row_of(result, op):
+    (row,) = (row for row in result["profile"]["by_kind"] if row["op"] == op)
+    return row
+
+
+def test_rates_follow_from_the_work_and_the_peaks(report):
+    inputs, outputs = [value("x", np.float32, ["n", 40])], [value("y", np.float32, None)]
+    save("m.onnx", [node("MatMul", ["x", "w"], ["y"])], inputs, outputs, {"w": random(40, 24)})
+    result = report("bench", "m.onnx", "--dim=n=7", "--profile", "--runs=1")
+    row, peak = row_of(result, "linear"), result["peak"]
+    flops, size = 2 * 7 * 40 * 24, 4 * (7 * 40 + 40 * 24 + 7 * 24)
+    assert result["work"] == {"flops": flops, "executed_flops": flops, "bytes": size}
+    assert row["gflop_per_s"] == pytest.approx(flops / row["ms"] / 1e6)
+    assert row["gb_per_s"] == pytest.approx(size / row["ms"] / 1e6)
+    fractions = {
+        "compute": row["gflop_per_s"] / peak["gflop_per_s"]["f32"],
+        "memory": row["gb_per_s"] / peak["gb_per_s"],
+    }
+    assert row["peak_fraction"] == pytest.approx(max(fractions.values()))
+    assert row["peak_fraction"] == pytest.approx(fractions[row["bound"]])
+    whole = flops / result["median_ms"] / 1e6 / peak["gflop_per_s"]["f32"]
+    assert result["peak_fraction"] == pytest.approx(whole)
+
+    quantized = report("bench", "m.onnx", "--dim=n=7", "--profile", "--runs=1", "--precision=int8")
+    assert quantized["work"]["flops"] == flops
+    assert {"i16", "u8i8"} & quantized["peak"]["gflop_per_s"].keys()
+
+
+def test_work_is_counted_at_the_sizes_that_ran(report):
+    nodes = [
+        node("Compress", ["x", "keep"], ["kept"], axis=0),
+        node("MatMul", ["kept", "w"], ["y"]),
+    ]
+    inputs = [value("x", np.float32, ["n", 40]), value("keep", np.bool_, ["n"])]
+    save("m.onnx", nodes, inputs, [value("y", np.float32, None)], {"w": random(40, 24)})
+    np.savez("inputs.npz", x=random(9, 40), keep=np.arange(9) % 3 == 0)
+    result = report("bench", "m.onnx", "--inputs=inputs.npz", "--profile", "--runs=1")
+    assert row_of(result, "linear")["flops"] == 2 * 3 * 40 * 24
+
+
+def test_winograd_executes_fewer_products(report):
+    nodes = [node("Conv", ["x", "w"], ["y"], pads=[1] * 4)]
+    inputs, outputs = [value("x", np.float32, [1, 64, 32, 32])], [value("y", np.float32, None)]
+    save("m.onnx", nodes, inputs, outputs, {"w": random(64, 64, 3, 3)})
+    row = row_of(report("bench", "m.onnx", "-O3", "--profile", "--runs=1"), "conv")
+    assert row["flops"] == 2 * 32 * 32 * 64 * 64 * 9
+    saving = {"winograd_2x2": 2.25, "winograd_4x4": 4}[row["kernel"].removesuffix("_sparse")]
+    assert row["executed_flops"] == pytest.approx(row["flops"] / saving)
+
+
+def test_a_stream_is_timed_case_by_case(succeeds, report, refuses, classifier):
+    inputs = classifier.inputs()
+    cases = {f"n{n}_{name}": each[:, :n] for n in (4, 2, 3) for name, each in inputs.items()}
+    np.savez("stream.npz", **cases)
+    command = ["bench", "model.onnx", "--stream=stream.npz", "--runs=1", "--warm-up=0"]
+    stream = report(*command)["stream"]
+    assert [request["case"] for request in stream] == ["n2", "n3", "n4"]
+    assert all(request["first_ms"] > 0 and request["warm_ms"] > 0 for request in stream)
+    assert "3 requests" in succeeds(*command).stdout
+
+    np.savez("stream.npz", **cases | {"n3_input_ids": inputs["input_ids"][:, :3] + 10**6})
+    refuses(*command, saying=["stream.npz", '"n3"', "out of range"])
+
+
+def test_the_instruction_set_can_be_limited(report, refuses, classifier, monkeypatch):
+    monkeypatch.setenv("MXC_CPU_ISA", "SSE2")
+    assert report("bench", "model.onnx", "--profile", "--runs=1")["device"] == "cpu (SSE2)"
+    monkeypatch.setenv("MXC_CPU_ISA", "MMX")
+    refuses("bench", "model.onnx", status=3, saying=['"MMX"', "MXC_CPU_ISA", "SSE2"])
 
 
 def test_asks_for_inputs_that_it_cannot_make(refuses):

@@ -185,6 +185,8 @@ class TestWithAGpu:
     def test_bench_profiles_the_launches(self, report, classifier):
         result = report("bench", "model.onnx", CUDA, "--dim", "length=3", "--runs", 2, "--profile")
         assert "linear" in [row["op"] for row in result["profile"]["by_kind"]]
+        assert result["work"]["flops"] > 0
+        assert result["peak"] is result["peak_fraction"] is None
 
     @pytest.mark.parametrize(
         ("setting", "saying"),

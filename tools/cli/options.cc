@@ -102,6 +102,10 @@ void add_compile_options(Arguments& arguments, CompileOptions& options) {
                    [&](const std::string& text) {
                      options.level = parse_integer(text, 0, kMaxOptimizationLevel);
                    });
+  add_disabled_passes(arguments, options);
+  arguments.flag("--unused-padding",
+                 "Give zeros at the padded positions of outputs, and skip them; implies -O3",
+                 [&] { options.unused_padding = true; });
   arguments.option({.names = "--target",
                     .value = "cpu|cuda",
                     .help = "The back end; default an .mxc's own, or else cpu"},
@@ -132,6 +136,18 @@ void add_compile_options(Arguments& arguments, CompileOptions& options) {
                     .help = "Put a program in place of a .pt2's submodule; may be repeated",
                     .repeats = true},
                    [&](const std::string& text) { add_replacement(text, options); });
+  arguments.flag("--check-weights",
+                 "Compare an .mxc's weights with their checksums, as compile and verify always do",
+                 [&] { options.check_weights = true; });
+}
+
+void add_disabled_passes(Arguments& arguments, CompileOptions& options) {
+  arguments.option(
+      {.names = "--disable-pass",
+       .value = "NAME",
+       .help = "Leave out one of the level's passes; may be repeated",
+       .repeats = true},
+      [&](const std::string& text) { options.disabled_passes.emplace_back(find_pass(text).name); });
 }
 
 void add_json(Arguments& arguments, bool& json) {

@@ -11,6 +11,7 @@ namespace mxc::cli {
 
 void add_model(Arguments& arguments, std::filesystem::path& model);
 void add_compile_options(Arguments& arguments, CompileOptions& options);
+void add_disabled_passes(Arguments& arguments, CompileOptions& options);
 void add_json(Arguments& arguments, bool& json);
 void add_threads(Arguments& arguments, int& threads);
 // --threads and --interpret.

@@ -33,6 +33,7 @@ void define(Arguments& arguments, OptJob& job) {
                    [&](const std::string& text) {
                      job.options.level = parse_integer(text, 0, kMaxOptimizationLevel);
                    });
+  add_disabled_passes(arguments, job.options);
   arguments.option({.names = "--tol",
                     .value = "X",
                     .help = "For --check, as a share of an output's magnitude. Default: 1e-5"},

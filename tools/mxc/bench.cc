@@ -17,8 +17,15 @@ Action define_bench(Arguments& arguments) {
   arguments.option(
       {.names = "--runs", .value = "N", .help = "Default: as many as take two seconds"},
       [job](const std::string& text) { job->runs = parse_integer(text, 1, kMaxRuns); });
-  arguments.flag("--profile", "Show the time by op and by source node",
+  arguments.option(
+      {.names = "--warm-up", .value = "N", .help = "Untimed runs; default as many as take 0.2 s"},
+      [job](const std::string& text) { job->warm_up_runs = parse_integer(text, 0, kMaxRuns); });
+  arguments.flag("--profile", "Show each kernel's time, its rate and its share of the peak",
                  [job] { job->profile = true; });
+  arguments.path({.names = "--stream",
+                  .value = "CASES.npz",
+                  .help = "Then time these requests one after another, against each run warm"},
+                 job->stream);
   add_threads(arguments, job->threads);
   add_compile_options(arguments, job->options);
 
