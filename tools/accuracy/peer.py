@@ -1,6 +1,5 @@
 """Runs models on ONNX Runtime, which gives the FP32 references and the INT8 to compare with."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tools.bench import onnx_runtime
-from tools.bench.engine import Arrays, EngineError, read_arrays
+from tools.bench.engine import Arrays, EngineError, digest, read_arrays
 from tools.models import cache
 
 
@@ -38,18 +37,9 @@ def run_cached(model: Path, batches: Sequence[Arrays]) -> list[Arrays]:
         for index, outputs in enumerate(run(model, batches)):
             np.savez(folder / f"{index}.npz", allow_pickle=False, **outputs)
 
-    folder = model.parent / "outputs" / _digest(batches)
+    folder = model.parent / "outputs" / digest(*batches)
     cache.ensure(folder, onnx_runtime.version(), fill)
     return [read_arrays(folder / f"{index}.npz") for index in range(len(batches))]
-
-
-def _digest(batches: Sequence[Arrays]) -> str:
-    digest = hashlib.sha256()
-    for batch in batches:
-        for name, array in sorted(batch.items()):
-            digest.update(f"{name} {array.dtype} {array.shape}".encode())
-            digest.update(array.tobytes())
-    return digest.hexdigest()[:16]
 
 
 def _checked(function: Any, *arguments: object) -> Any:

@@ -1,9 +1,11 @@
 """Times mxc against ONNX Runtime, OpenVINO and eager PyTorch on the full-size models.
 
-    ./dev bench [MODEL...] [--peers PEER...] [--variant VARIANT] [--threads N] [--rounds N]
-    ./dev bench bert --peers onnxruntime --rounds 3     # one comparison, in seconds
-    ./dev bench --precision int8                        # against ONNX Runtime's INT8
-    ./dev bench --zoo                                   # decoders, speech, detection, an LSTM
+    ./dev bench [--rows ROW...] [--sections [SECTION...]]   # the targets; see `scorecard`
+    ./dev bench bert --peers onnxruntime --rounds 3         # one comparison, in seconds
+    ./dev bench --precision int8                            # against ONNX Runtime's INT8
+    ./dev bench --zoo                                       # decoders, speech, detection, an LSTM
+
+docs/benchmarks.md has the method for the targets. What follows is that of the other three.
 
 All engines get the same ONNX file (PyTorch, the same weights), inputs and number of threads, and
 run in FP32 with the model's dynamic shapes left dynamic; OpenVINO gets fixed ones where it cannot

@@ -2,39 +2,53 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tools.bench.command import Mxc
 from tools.bench.engine import Arrays, Precision, Workload, read_arrays
 
 
-class MxcEngine:
-    """Compiles the model into `scratch`, and keeps the figures that mxc reports about itself."""
+def compile_model(
+    mxc: Mxc, workload: Workload, output: Path, options: Sequence[str] = ()
+) -> dict[str, Any]:
+    """Returns mxc's report. Its check is left out, since the benchmark checks the outputs."""
+    if workload.precision is not Precision.FP32:
+        options = [*options, f"--precision={workload.precision}"]
+    return mxc.report(
+        "compile", workload.export.model, "-O3", "--no-verify", "-o", output, *options
+    )
 
-    def __init__(
-        self, mxc: Mxc, workload: Workload, scratch: Path, compile_options: Sequence[str] = ()
-    ) -> None:
+
+class CompiledEngine:
+    """Runs an `.mxc`, a process each time, and keeps the figures that mxc reports about itself."""
+
+    def __init__(self, mxc: Mxc, compiled: Path, workload: Workload) -> None:
         self._mxc = mxc
-        self._scratch = scratch
-        self._compiled = scratch / "model.mxc"
-        inputs = workload.export.benchmark_inputs
-        self._run_arguments = (self._compiled, "--inputs", inputs, "--threads", workload.threads)
-
-        # The benchmark checks the outputs itself.
-        options = ["-O3", "--no-verify", "-o", self._compiled, *compile_options]
-        if workload.precision is not Precision.FP32:
-            options.append(f"--precision={workload.precision}")
-        report = mxc.report("compile", workload.export.model, *options)
-        self.passes_ms = float(report["passes_ms"])
+        self._outputs = compiled.with_suffix(".npz")
+        self._run_arguments = (compiled, "--inputs", workload.inputs, "--threads", workload.threads)
         self.load_ms: list[float] = []
         self.peak_rss_mb: list[float] = []
 
     def outputs(self) -> Arrays:
-        path = self._scratch / "outputs.npz"
-        self._mxc.call("run", *self._run_arguments, "-o", path)
-        return read_arrays(path)
+        self._mxc.call("run", *self._run_arguments, "-o", self._outputs)
+        return read_arrays(self._outputs)
+
+    def bench(self, *options: object) -> dict[str, Any]:
+        return self._mxc.report("bench", *self._run_arguments, *options)
 
     def median_ms(self, runs: int) -> float:
-        report = self._mxc.report("bench", *self._run_arguments, "--runs", runs)
+        report = self.bench("--runs", runs)
         self.load_ms.append(report["load_ms"])
         self.peak_rss_mb.append(report["peak_rss_mb"])
         return float(report["median_ms"])
+
+
+class MxcEngine(CompiledEngine):
+    """Compiles the model into `scratch` first."""
+
+    def __init__(
+        self, mxc: Mxc, workload: Workload, scratch: Path, compile_options: Sequence[str] = ()
+    ) -> None:
+        compiled = scratch / "model.mxc"
+        self.passes_ms = float(compile_model(mxc, workload, compiled, compile_options)["passes_ms"])
+        super().__init__(mxc, compiled, workload)

@@ -9,10 +9,11 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 
-from tools.bench.engine import Arrays, EngineError, Workload
-from tools.bench.peers import Inference, Peer
+from tools.bench.engine import Arrays, EngineError, Inference, Workload
+from tools.bench.peers import Peer
 
 _WARM_UP_RUNS = 2
+_WARM_UP_MS = 400  # A run that is longer streams far more memory than the caches could keep.
 _IDLE_WINDOW_SECONDS = 0.05
 _IDLE_LOAD = 0.02  # Of one core.
 _IDLE_ATTEMPTS = 200
@@ -30,13 +31,20 @@ class PeerEngine:
     def __init__(self, peer: Peer, workload: Workload, worker: ProcessPoolExecutor) -> None:
         self._peer = peer
         self._worker = worker
+        self._warm_up_runs = _WARM_UP_RUNS
         self.call(_load, peer, workload)
 
     def outputs(self) -> Arrays:
         return self.call(_outputs)
 
     def median_ms(self, runs: int) -> float:
-        return self.call(_median_ms, runs)
+        milliseconds = self.call(_median_ms, self._warm_up_runs, runs)
+        self._warm_up_runs = min(_WARM_UP_RUNS, int(_WARM_UP_MS / milliseconds))
+        return milliseconds
+
+    def stop(self) -> None:
+        """Frees the peer's memory."""
+        self._worker.shutdown()
 
     def call[*Arguments, Result](
         self, function: Callable[[*Arguments], Result], *arguments: *Arguments
@@ -66,13 +74,13 @@ def _outputs() -> Arrays:
     return _infer()
 
 
-def _median_ms(runs: int) -> float:
+def _median_ms(warm_up_runs: int, runs: int) -> float:
     seconds = []
-    for _ in range(_WARM_UP_RUNS + runs):
+    for _ in range(warm_up_runs + runs):
         start = time.perf_counter()
         _infer()
         seconds.append(time.perf_counter() - start)
-    return 1000 * statistics.median(seconds[_WARM_UP_RUNS:])
+    return 1000 * statistics.median(seconds[warm_up_runs:])
 
 
 def _wait_until_idle() -> None:

@@ -9,11 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
 
-from tools.bench import onnx_runtime
-from tools.bench.engine import Arrays, Precision, Workload, read_arrays
-
-type Inference = Callable[[], Arrays]
-"""Runs a model once on its benchmark inputs."""
+from tools.bench import onnx_runtime, open_vino
+from tools.bench.engine import Arrays, Inference, Precision, Workload
 
 
 @dataclass(frozen=True)
@@ -28,41 +25,19 @@ class Peer:
 
 
 def _load_onnx_runtime(workload: Workload) -> Inference:
-    export = workload.export
-    model = export.model
+    model = workload.export.model
     if workload.precision is Precision.INT8:
         model = onnx_runtime.quantized(model, "QInt8")
-    session = onnx_runtime.open_session(model, workload.threads)
-    inputs, names = read_arrays(export.benchmark_inputs), export.output_names
-    return lambda: dict(zip(names, session.run(names, inputs), strict=True))
+    return onnx_runtime.bind(onnx_runtime.open_session(model, workload.threads), workload)
 
 
 def _load_openvino(workload: Workload) -> Inference:
-    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
-    import openvino
-
-    settings = {
-        "INFERENCE_PRECISION_HINT": "f32",  # It would choose bf16 where the CPU has it.
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_NUM_THREADS": workload.threads,
-        "ENABLE_HYPER_THREADING": True,  # The hint alone caps the threads at the physical cores.
-    }
-    export = workload.export
-    inputs = read_arrays(export.benchmark_inputs)
-    core = openvino.Core()
-    model = core.read_model(export.model)
-    # Its CPU plug-in refuses a value of unknown rank, as an If on a dynamic size can give.
-    shapes = (value.get_partial_shape() for node in model.get_ops() for value in node.outputs())
-    if any(shape.rank.is_dynamic for shape in shapes):
+    core = open_vino.open_core()
+    model = core.read_model(workload.export.model)
+    if open_vino.needs_fixed_shapes(model):
         print("note: OpenVINO needs fixed shapes for this model", file=sys.stderr)
-        model.reshape({name: array.shape for name, array in inputs.items()})
-    request = core.compile_model(model, "CPU", settings).create_infer_request()
-
-    def infer() -> Arrays:
-        outputs = request.infer(inputs, share_inputs=True, share_outputs=True)
-        return {name: outputs[name] for name in export.output_names}
-
-    return infer
+        open_vino.fix_shapes(model, workload)
+    return open_vino.bind(open_vino.compile_model(core, model, workload), workload)
 
 
 def _load_pytorch(workload: Workload) -> Inference:

@@ -19,6 +19,7 @@ An export is made when it is first asked for, in `$MXC_CACHE/models/SIZE/NAME/VA
 
 `catalog` lists the exports and `cache.fetch` gets one; it imports PyTorch only to make one. Delete
 a folder to have it made again, for example once a download that failed would succeed.
+`classifiers` has MiniLM and BERT with a head for the benchmark.
 `checkpoints` has further pretrained models, which come in one size and one variant.
 `./dev python -m tools.models.demo` remakes the files in `examples/demo/`.
 """

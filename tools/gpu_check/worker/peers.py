@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from tools.bench import onnx_runtime
-from tools.bench.engine import Arrays, EngineError, Precision, Workload, read_arrays
-from tools.bench.peers import Inference, Peer
+from tools.bench.engine import Arrays, EngineError, Inference, Precision, Workload, read_arrays
+from tools.bench.peers import Peer
 from tools.gpu_check.targets import COMPILED
 from tools.gpu_check.worker.exports import prepare_recipes
 
