@@ -41,6 +41,7 @@ class Lowering {
     }
     plan_->output_stage = stage();
     close_stages(0);
+    plan_->lazy_weights = weights_.lazy_weights();
   }
 
  private:

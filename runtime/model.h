@@ -19,7 +19,7 @@ using FallbackOps = std::map<std::string, std::int64_t>;
 // Immutable, and shared between threads. It holds the packed weights; a Session runs it.
 class Model {
  public:
-  // Lowers the module and packs its weights.
+  // Lowers the module. A back end may leave packing the weights to the first runs.
   Model(Module module, std::shared_ptr<const Backend> backend);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;

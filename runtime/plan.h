@@ -12,6 +12,7 @@
 #include "runtime/kernel.h"
 #include "runtime/memory_planner.h"
 #include "runtime/view.h"
+#include "runtime/weight_cache.h"
 
 namespace mxc {
 
@@ -90,6 +91,7 @@ struct Plan {
   std::vector<Stage> stages;
   std::vector<std::size_t> stage_of_step;  // The innermost.
   std::size_t output_stage = 0;
+  std::vector<std::shared_ptr<LazyWeight>> lazy_weights;
 };
 
 // Arena buffers are written %N and constants @N; a view that is not dense shows its strides.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string_view>
 
 #include "ir/support/error.h"
 
@@ -54,6 +55,9 @@ class Stream {
 
   // Waits for all earlier kernels and copies, and raises the Error of the first that failed.
   virtual void synchronize() = 0;
+
+  // The name of a kernel that has stood in for a planned one since the last call, or else nothing.
+  virtual std::string_view take_stand_in() { return {}; }
 };
 
 }  // namespace mxc

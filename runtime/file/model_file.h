@@ -23,7 +23,11 @@ using Manifest = std::map<std::string, std::string>;
 // makes a graph for the values of some inputs. The value names them.
 inline constexpr const char* kOutlineKey = "specialized-for";
 
-enum class Outlines : std::uint8_t { kRefuse, kAccept };
+struct ReadOptions {
+  bool accept_outline = false;
+  // Reads the whole file, and compares each weight with its checksum.
+  bool check_weights = false;
+};
 
 struct ModelFile {
   Manifest manifest;
@@ -36,9 +40,8 @@ std::int64_t write_model_file(OutputFile& out, const Module& module, const Manif
 // Whether `contents` starts as an .mxc does.
 bool looks_like_model_file(std::string_view contents);
 
-// Checks every byte against its checksum, without leaving the weights resident. They stay in the
-// mapped file. Raises an Error if the file is cut, damaged or of a later version.
-ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file,
-                          Outlines outlines = Outlines::kRefuse);
+// The weights stay in the mapped file, and are not resident. Raises an Error if the file is cut or
+// of a later version, or if its header, manifest or graph is damaged.
+ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file, ReadOptions options = {});
 
 }  // namespace mxc

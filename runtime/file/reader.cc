@@ -73,24 +73,38 @@ std::uint64_t checksum_of(const MappedFile& file, std::uint64_t begin, std::uint
   return checksum.value();
 }
 
-// `cursor` is at the end of the head.
-void check_sections(const MappedFile& file, Cursor cursor,
-                    std::span<const file::WeightEntry> entries) {
-  std::vector<std::uint64_t> ends = {cursor.position()};
-  for (const file::WeightEntry& entry : entries) {
-    cursor.take(entry.offset - cursor.position());
-    cursor.take(entry.size);
-    ends.push_back(cursor.position());
+// The head, and then each weight with the zeros before it.
+class Sections {
+ public:
+  // `cursor` is at the end of the head.
+  Sections(const MappedFile& file, Cursor cursor, std::span<const file::WeightEntry> entries)
+      : file_(&file), bounds_{0, cursor.position()} {
+    for (const file::WeightEntry& entry : entries) {
+      cursor.take(entry.offset - cursor.position());
+      cursor.take(entry.size);
+      bounds_.push_back(cursor.position());
+    }
+    checksums_ = cursor.take_array<std::uint64_t>(entries.size() + 1);
+    require_intact(cursor.position() == file.bytes().size(), "its parts do not fill it");
   }
-  const auto checksums = cursor.take_array<std::uint64_t>(ends.size());
-  require_intact(cursor.position() == file.bytes().size(), "its parts do not fill it");
 
-  require_intact(checksum_of(file, 0, ends[0]) == checksums[0], "its graph fails the checksum");
-  for (std::size_t i = 1; i < ends.size(); ++i) {
-    require_intact(checksum_of(file, ends[i - 1], ends[i]) == checksums[i],
-                   fmt::format("weight {} fails the checksum", i - 1));
+  void check_head() const { require_intact(is_intact(0), "its graph fails the checksum"); }
+
+  void check_weights() const {
+    for (std::size_t i = 1; i < checksums_.size(); ++i) {
+      require_intact(is_intact(i), fmt::format("weight {} fails the checksum", i - 1));
+    }
   }
-}
+
+ private:
+  bool is_intact(std::size_t section) const {
+    return checksum_of(*file_, bounds_[section], bounds_[section + 1]) == checksums_[section];
+  }
+
+  const MappedFile* file_;
+  std::vector<std::uint64_t> bounds_;
+  std::vector<std::uint64_t> checksums_;
+};
 
 Manifest parse_manifest(std::string_view text) {
   Manifest manifest;
@@ -121,16 +135,21 @@ Module parse_graph(std::string_view text, const std::shared_ptr<const MappedFile
   return parse(text, {.file_name = "graph", .load_weight = load_weight});
 }
 
-ModelFile read_parts(const std::shared_ptr<const MappedFile>& file) {
+ModelFile read_parts(const std::shared_ptr<const MappedFile>& file, bool check_weights) {
   Cursor cursor(file->text());
   const file::Header header = read_header(cursor, file->text());
   const std::string_view manifest = cursor.take(header.manifest_size);
   const std::string_view graph = cursor.take(header.graph_size);
   const auto entries = cursor.take_array<file::WeightEntry>(header.weight_count);
-  check_sections(*file, cursor, entries);
+  const Sections sections(*file, cursor, entries);
+  sections.check_head();
 
-  ModelFile model{.manifest = parse_manifest(manifest),
-                  .module = parse_graph(graph, file, entries)};
+  ModelFile model{.manifest = parse_manifest(manifest)};
+  // An outline's real graph is in the source model, which is stored as a weight.
+  if (check_weights || model.manifest.contains(kOutlineKey)) {
+    sections.check_weights();
+  }
+  model.module = parse_graph(graph, file, entries);
   file->release(file->bytes());
   return model;
 }
@@ -144,10 +163,11 @@ bool looks_like_model_file(std::string_view contents) {
   return contents.size() >= kDistinctive && magic.starts_with(contents.substr(0, magic.size()));
 }
 
-ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file, Outlines outlines) {
+ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file, ReadOptions options) {
   const auto file_name = [&] { return quote(file->path().string()); };
-  ModelFile model = with_context(file_name, [&] { return read_parts(file); });
-  if (outlines == Outlines::kRefuse && model.manifest.contains(kOutlineKey)) {
+  ModelFile model =
+      with_context(file_name, [&] { return read_parts(file, options.check_weights); });
+  if (!options.accept_outline && model.manifest.contains(kOutlineKey)) {
     fail(
         "{}: its graph depends on the values of {}, and the runtime alone cannot specialise it; "
         "run it with mxc, or make those inputs constants in the source model",

@@ -1,4 +1,9 @@
 mxc_test(runtime_test
-  SOURCES control_flow_test.cc lowering_test.cc memory_planner_test.cc session_test.cc
+  SOURCES
+    control_flow_test.cc
+    lazy_weights_test.cc
+    lowering_test.cc
+    memory_planner_test.cc
+    session_test.cc
   LIBRARIES mxc_cpu)
 mxc_test(allocation_test SOURCES allocation_test.cc ../support/heap.cc LIBRARIES mxc_cpu)

@@ -25,6 +25,26 @@ TEST(Allocation, AWarmRunMakesNone) {
   }
 }
 
+TEST(Allocation, ALargeWeightIsPackedByTheSecondRunOrOnRequest) {
+  for (const bool on_request : {false, true}) {
+    Session session(model_of(R"(graph(%x: f32[3, 300]) {
+      %w = constant f32[300, 300] random(1)  %y = linear %x, %w  yield %y })"));
+    const Tensors inputs{Tensor(DType::kF32, {3, 300})};
+    Tensors outputs;
+    const auto allocations_of_a_run = [&] {
+      const std::int64_t before = heap().allocations;
+      session.run_into(inputs, outputs);
+      return heap().allocations - before;
+    };
+    if (on_request) {
+      session.pack_weights();
+    }
+    session.run_into(inputs, outputs);
+    EXPECT_EQ(allocations_of_a_run() == 0, on_request);
+    EXPECT_EQ(allocations_of_a_run(), 0);
+  }
+}
+
 TEST(Allocation, MemoryLevelsOffOverThousandsOfShapes) {
   Session session(model_of(R"(graph(%x: f32[b, n, 2]) {
     %w = constant f32[2, 2] random(1)

@@ -1,9 +1,13 @@
 #include "kernels/cpu/matmul/matmul.h"
 
+#include <array>
+#include <optional>
+
 #include "ir/folding.h"
 #include "ir/ops/matmul.h"
 #include "kernels/cpu/matmul/gemm.h"
 #include "kernels/cpu/matmul/operands.h"
+#include "kernels/cpu/matmul/packed_constant.h"
 #include "kernels/cpu/support/scratch.h"
 #include "kernels/cpu/support/strided_reader.h"
 #include "kernels/cpu/system/parallel.h"
@@ -31,43 +35,83 @@ struct Options {
             .column_stride = last[transposed ? 0 : 1]};
   }
 
+  StridedMatrix dense_matrix(const float* data, std::int64_t depth, std::int64_t columns) const {
+    return matrix(data, std::array<std::int64_t, 2>{transposed ? depth : columns, 1});
+  }
+
   bool transposed = false;
   Activation activation = Activation::kNone;
 };
 
-PreparedKernel prepare_linear(const Simd& simd, Options options, const PackedWeight& weight,
-                              const Signature& signature) {
-  const std::int64_t depth = signature.operand(0).shape.back();
-  const std::int64_t columns = signature.result().shape.back();
-  const std::int64_t rows = signature.result().size() / columns;
-  return {.launch = [=, &simd](const Launch& launch) {
-    multiply_in_parallel(simd, launch,
-                         {.a = {.data = launch.operand<float>(0), .stride = depth},
-                          .packed_b = weight.get(),
-                          .c = {.data = launch.result<float>(), .stride = columns},
-                          .rows = rows,
-                          .depth = depth,
-                          .columns = columns,
-                          .epilogue = epilogue_of(launch, columns, options.activation)});
-  }};
-}
+// A product with one constant matrix.
+class Linear {
+ public:
+  Linear(const Simd& simd, Options options, const PackedConstant& weight,
+         const Signature& signature, ScratchPlan& scratch)
+      : simd_(&simd),
+        options_(options),
+        weight_(&weight),
+        depth_(signature.operand(0).shape.back()),
+        columns_(signature.result().shape.back()),
+        rows_(signature.result().size() / columns_),
+        panels_(scratch.per_thread<float>(unpacked_scratch_size(simd, depth_, columns_))) {}
 
-// One packed matrix after another.
-PackedWeight pack_matrices(const Constant& weight, Options options, const KernelContext& context) {
+  void operator()(const Launch& launch) const {
+    Product product{.a = {.data = launch.operand<float>(0), .stride = depth_},
+                    .c = {.data = launch.result<float>(), .stride = columns_},
+                    .rows = rows_,
+                    .depth = depth_,
+                    .columns = columns_,
+                    .epilogue = epilogue_of(launch, columns_, options_.activation)};
+    if (const std::optional<Tensor> stored = weight_->elements_at_first_use()) {
+      const auto* elements = reinterpret_cast<const float*>(stored->data());
+      multiply_unpacked_in_parallel(*simd_, launch, product,
+                                    options_.dense_matrix(elements, depth_, columns_), panels_);
+      stored->release_pages();
+    } else {
+      product.packed_b = weight_->data(launch);
+      multiply_in_parallel(*simd_, launch, product);
+    }
+  }
+
+ private:
+  const Simd* simd_;
+  Options options_;
+  const PackedConstant* weight_;
+  std::int64_t depth_;
+  std::int64_t columns_;
+  std::int64_t rows_;
+  ScratchArray<float> panels_;
+};
+
+// One packed matrix after another. A part is some panels of one of them.
+PackedConstant pack_matrices(const Constant& weight, Options options,
+                             const KernelContext& context) {
+  constexpr std::int64_t kPartColumns = 128;
+  const Simd& simd = context.simd;
   const std::span shape(weight.shape());
   const std::int64_t count = element_count(shape.first(shape.size() - 2));
   const std::int64_t depth = shape.last<2>()[options.transposed ? 1 : 0];
   const std::int64_t columns = shape.last<2>()[options.transposed ? 0 : 1];
-  const std::int64_t size = packed_size(context.simd, depth, columns);
-  const auto fill = [&](const float* elements, float* packed) {
-    const Extents strides = dense_strides(shape);
-    for (std::int64_t i = 0; i < count; ++i) {
-      pack(context.simd, options.matrix(elements + (i * depth * columns), strides), depth, columns,
-           packed + (i * size));
+  const std::int64_t size = packed_size(simd, depth, columns);
+  const std::int64_t step = round_up(kPartColumns, simd.panel_width);
+  const std::int64_t parts_of_each = ceil_div(columns, step);
+  const auto fill = [=, &simd](const void* elements, Range parts, float* packed) {
+    for (std::int64_t part = parts.begin; part < parts.end; ++part) {
+      const std::int64_t index = part / parts_of_each;
+      const std::int64_t column = part % parts_of_each * step;
+      const StridedMatrix matrix = options.dense_matrix(
+          static_cast<const float*>(elements) + (index * depth * columns), depth, columns);
+      pack_from_memory(simd, part_of(matrix, 0, column), depth, std::min(step, columns - column),
+                       packed + (index * size) + (column * depth));
     }
   };
-  return pack_weight(context, weight, options.transposed ? "transposed panels" : "panels",
-                     checked_multiply(count, size), fill);
+  return {context,
+          weight,
+          {.format = options.transposed ? "transposed panels" : "panels",
+           .size = checked_multiply(count, size),
+           .parts = checked_multiply(count, parts_of_each),
+           .fill = fill}};
 }
 
 // With one matrix on the right, the left operand is dense and all its leading axes count as rows.
@@ -82,11 +126,11 @@ Layout as_matrices(const Layout& left, const Signature& signature) {
 class BatchedProduct {
  public:
   // Without a `weight`, the right operand is packed while running.
-  BatchedProduct(const Simd& simd, Options options, const PackedWeight& weight,
+  BatchedProduct(const Simd& simd, Options options, const std::optional<PackedConstant>& weight,
                  const Signature& signature, ScratchPlan& scratch)
       : simd_(&simd),
         options_(options),
-        weight_(weight.get()),
+        weight_(weight ? &*weight : nullptr),
         left_(as_matrices(signature.operand(0), signature)),
         right_(signature.operand(1)),
         rows_(left_.shape[left_.rank() - 2]),
@@ -100,13 +144,14 @@ class BatchedProduct {
         packed_(scratch.per_thread<float>(packed_size(simd, depth_, grid_[0].columns.size()))) {}
 
   void operator()(const Launch& launch) const {
+    const float* weight = weight_ != nullptr ? weight_->data(launch) : nullptr;
     const std::int64_t cost = product_cost(*simd_, rows_, depth_, columns_) / grid_.size();
     parallel_for(launch, batches_ * grid_.size(), cost, [&](Range tasks, int thread) {
       for (std::int64_t task = tasks.begin; task < tasks.end; ++task) {
         const std::int64_t batch = task / grid_.size();
         const Block block = grid_[task % grid_.size()];
-        Product product = product_of(launch, batch).part(block);
-        if (weight_ == nullptr) {
+        Product product = product_of(launch, weight, batch).part(block);
+        if (weight == nullptr) {
           product.packed_b = pack_columns(launch, thread, batch, block.columns);
         }
         multiply(*simd_, product);
@@ -121,12 +166,12 @@ class BatchedProduct {
   }
 
   // Where there is no weight, the right operand is left for the caller to fill in.
-  Product product_of(const Launch& launch, std::int64_t batch) const {
+  Product product_of(const Launch& launch, const float* weight, std::int64_t batch) const {
     const std::int64_t matrix = right_batches_.offset_of(batch) / std::max(depth_ * columns_, 1L);
     return {.a = {.data = launch.operand<float>(0) + left_batches_.offset_of(batch),
                   .stride = left_.strides[left_.rank() - 2]},
-            .packed_b = weight_ != nullptr
-                            ? weight_ + (matrix * packed_size(*simd_, depth_, columns_))
+            .packed_b = weight != nullptr
+                            ? weight + (matrix * packed_size(*simd_, depth_, columns_))
                             : nullptr,
             .c = {.data = launch.result<float>() + (batch * rows_ * columns_), .stride = columns_},
             .rows = rows_,
@@ -137,16 +182,16 @@ class BatchedProduct {
 
   const float* pack_columns(const Launch& launch, int thread, std::int64_t batch,
                             Range columns) const {
-    StridedMatrix right =
+    const StridedMatrix right =
         options_.matrix(launch.operand<float>(1) + right_batches_.offset_of(batch), right_.strides);
-    right.data += columns.begin * right.column_stride;
-    pack(*simd_, right, depth_, columns.size(), packed_.in(launch, thread));
+    pack(*simd_, part_of(right, 0, columns.begin), depth_, columns.size(),
+         packed_.in(launch, thread));
     return packed_.in(launch, thread);
   }
 
   const Simd* simd_;
   Options options_;
-  const float* weight_;
+  const PackedConstant* weight_;
   Layout left_;
   Layout right_;
   std::int64_t rows_;
@@ -163,14 +208,15 @@ Kernel make(const Node& node, const KernelContext& context) {
   const Options options = Options::of(node);
   const bool one_matrix = node.operand(1)->rank() == 2;
   const Constant* constant = constant_of(node.operand(1));
-  const PackedWeight weight =
-      constant != nullptr ? pack_matrices(*constant, options, context) : nullptr;
+  const std::optional<PackedConstant> weight =
+      constant != nullptr ? std::optional(pack_matrices(*constant, options, context))
+                          : std::nullopt;
   const std::vector access{one_matrix ? Access::kDense : Access::kRows,
                            weight ? Access::kPacked : Access::kStrided};
   if (weight && one_matrix) {
     return {.name = "gemm",
             .access = access,
-            .prepare = std::bind_front(prepare_linear, std::cref(context.simd), options, weight)};
+            .prepare = prepare_as<Linear>(std::cref(context.simd), options, *weight)};
   }
   return {.name = "batched_gemm",
           .access = access,

@@ -24,6 +24,16 @@ inline constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
 
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 
+// A line that another core has read must be taken from it before a store. A prefetch for reading
+// would leave that to the store, which then stalls.
+HWY_INLINE void prefetch_for_writing(const void* address) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm volatile("prefetchw %a0" : : "p"(address));  // Haswell lacks it, but takes it as a no-op.
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 // The lanes of one step of a loop: all of them, or the first `count` in a last, partial step.
 template <bool kWhole>
 struct Step {
