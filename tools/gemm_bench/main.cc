@@ -35,15 +35,24 @@ struct Precision {
 // Without VNNI, oneDNN's sums of bytes saturate unless the weights have seven bits. mxc's speed
 // does not depend on them.
 constexpr auto kPrecisions = std::to_array<Precision>({
-    {"f32", "gemm", Memory::data_type::f32, Memory::data_type::f32,
-     R"(graph() {{ %x = constant f32[{0}, {1}] random(1, -1, 1)
+    {.name = "f32",
+     .kernel = "gemm",
+     .input = Memory::data_type::f32,
+     .weight = Memory::data_type::f32,
+     .graph = R"(graph() {{ %x = constant f32[{0}, {1}] random(1, -1, 1)
         %w = constant f32[{1}, {2}] random(2, -1, 1)  %y = linear %x, %w  yield %y }})"},
-    {"int8", "gemm_", Memory::data_type::u8, Memory::data_type::s8,
-     R"(graph() {{ %x = constant u8[{0}, {1}] random(1, 0, 255)
+    {.name = "int8",
+     .kernel = "gemm_",
+     .input = Memory::data_type::u8,
+     .weight = Memory::data_type::s8,
+     .graph = R"(graph() {{ %x = constant u8[{0}, {1}] random(1, 0, 255)
         %w = constant i8[{1}, {2}] random(2, -63, 63)  %one = constant f32[] [1]
         %y = quantized_linear %x, %w, none, none, %one, %one  yield %y }})"},
-    {"bf16", "gemm_bf16", Memory::data_type::bf16, Memory::data_type::bf16,
-     R"(graph() {{ %x = constant bf16[{0}, {1}] random(1, -1, 1)
+    {.name = "bf16",
+     .kernel = "gemm_bf16",
+     .input = Memory::data_type::bf16,
+     .weight = Memory::data_type::bf16,
+     .graph = R"(graph() {{ %x = constant bf16[{0}, {1}] random(1, -1, 1)
         %w = constant bf16[{1}, {2}] random(2, -1, 1)  %y = linear %x, %w
         %z = neg %y  yield %z }})"},
 });
@@ -55,15 +64,15 @@ struct Size {
 };
 
 // Layers of encoders at several lengths, and the pointwise convolutions of an image model.
-constexpr auto kSizes = std::to_array<Size>({{1, 768, 3072},
-                                             {16, 768, 3072},
-                                             {128, 384, 1152},
-                                             {128, 768, 768},
-                                             {128, 768, 3072},
-                                             {128, 3072, 768},
-                                             {512, 1024, 4096},
-                                             {3136, 64, 256},
-                                             {49, 2048, 512}});
+constexpr auto kSizes = std::to_array<Size>({{.rows = 1, .depth = 768, .columns = 3072},
+                                             {.rows = 16, .depth = 768, .columns = 3072},
+                                             {.rows = 128, .depth = 384, .columns = 1152},
+                                             {.rows = 128, .depth = 768, .columns = 768},
+                                             {.rows = 128, .depth = 768, .columns = 3072},
+                                             {.rows = 128, .depth = 3072, .columns = 768},
+                                             {.rows = 512, .depth = 1024, .columns = 4096},
+                                             {.rows = 3136, .depth = 64, .columns = 256},
+                                             {.rows = 49, .depth = 2048, .columns = 512}});
 
 const Call* find_call(const Model& model, std::string_view kernel) {
   for (const Step& step : model.plan().steps) {
