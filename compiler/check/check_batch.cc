@@ -27,6 +27,11 @@ constexpr auto kRecipes = std::to_array<InputRecipe>({
     {.sizes = kLargeSizes},
     {.sizes = {}, .spread = Spread::kPositive},
 });
+// A row with no token may give NaNs, and then says nothing of the others.
+constexpr auto kIrregularRecipes = std::to_array<InputRecipe>({
+    {.sizes = {.leading = 4, .other = 19, .distinct = true}, .irregular = true},
+    {.sizes = {.leading = 3, .other = 19, .distinct = true}, .irregular = true},
+});
 
 // How much a comparison with a set of outputs can show.
 enum class Evidence : std::uint8_t {
@@ -56,7 +61,7 @@ Evidence evidence_in(const Tensors& outputs) {
 }  // namespace
 
 CheckBatch make_check_batch(const Module& module, const std::filesystem::path& inputs,
-                            const Engine& reference, const Observer& observer) {
+                            const Engine& reference, const Observer& observer, Padding padding) {
   Batch best;
   Evidence most = Evidence::kNone;
   const auto offer = [&](const Tensors& tensors) {
@@ -70,7 +75,11 @@ CheckBatch make_check_batch(const Module& module, const std::filesystem::path& i
   const bool generated = inputs.empty();
   std::string obstacle;
   if (generated) {
-    obstacle = search_inputs(module, kRecipes, offer);
+    std::vector recipes(kRecipes.begin(), kRecipes.end());
+    if (padding == Padding::kIrregular) {
+      recipes.insert(recipes.begin(), kIrregularRecipes.begin(), kIrregularRecipes.end());
+    }
+    obstacle = search_inputs(module, recipes, offer);
   } else {
     const Tensors given = read_inputs(module, inputs, observer);
     with_context([&] { return quote(inputs.string()); }, [&] { offer(given); });

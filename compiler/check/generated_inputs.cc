@@ -18,14 +18,18 @@ constexpr std::int64_t kMaxElements = std::int64_t{1} << 27U;
 constexpr std::int64_t kMaxPlainInteger = 100;
 
 // Ones, then zeros. The first of several rows is full, as the longest in a padded batch is.
-Tensor make_mask(DType dtype, const Extents& shape, bool padded, Random& random) {
+Tensor make_mask(DType dtype, const Extents& shape, const InputRecipe& recipe, Random& random) {
   std::vector<std::int64_t> values(element_count(shape), 1);
   const std::int64_t length = shape.empty() ? 1 : shape.back();
-  if (padded && length > 1) {
+  if (recipe.padded && recipe.spread != Spread::kPositive && length > 1) {
     const std::int64_t rows = std::ssize(values) / length;
     for (std::int64_t row = rows > 1 ? 1 : 0; row < rows; ++row) {
       const std::int64_t kept = random.integer(length / 2, length - 1);
-      std::fill_n(values.begin() + (row * length) + kept, length - kept, 0);
+      const std::span<std::int64_t> mask = std::span(values).subspan(row * length, length);
+      std::ranges::fill(mask.subspan(recipe.irregular && row == 3 ? 0 : kept), 0);
+      if (recipe.irregular && row == 2) {
+        mask.front() = mask[kept / 2] = 0;
+      }
     }
   }
   return Tensor::from(dtype, shape, values);
@@ -64,8 +68,7 @@ Tensor make_input(const Value& input, const Bindings& bindings, const InputRecip
     return make_integers(input.dtype(), shape, limit, recipe.spread, random);
   }
   if (role.is_mask) {
-    return make_mask(input.dtype(), shape, recipe.padded && recipe.spread != Spread::kPositive,
-                     random);
+    return make_mask(input.dtype(), shape, recipe, random);
   }
   return is_float(input.dtype())
              ? make_floats(input.dtype(), shape, recipe.spread, random)

@@ -22,6 +22,8 @@ struct InputRecipe {
   SizePreference sizes;
   Spread spread = Spread::kWide;
   bool padded = true;  // Whether masks end in zeros along their last axis.
+  // Whether the third row of a mask also starts with zeros and has a hole, and the fourth is zeros.
+  bool irregular = false;
 };
 
 // Offers the inputs of each recipe to `accept`, until it returns true. A graph does not show all

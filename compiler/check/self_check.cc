@@ -6,6 +6,8 @@
 #include "compiler/engine.h"
 #include "ir/interpreter.h"
 #include "ir/ops/quantization.h"
+#include "passes/trim/padding.h"
+#include "passes/trim/unused_padding.h"
 
 namespace mxc {
 namespace {
@@ -56,7 +58,8 @@ SelfCheck check_against_source(const Source& source, const Module& compiled,
   observer.stage("running the reference interpreter");
   const auto [batch, description, obstacle] = make_check_batch(
       module, options.inputs,
-      [&](std::span<const Tensor> inputs) { return interpret(module, inputs); }, observer);
+      [&](std::span<const Tensor> inputs) { return interpret(module, inputs); }, observer,
+      skips_padding(compiled) ? Padding::kIrregular : Padding::kTrailing);
   if (!obstacle.empty()) {
     return {.unchecked = obstacle};
   }
@@ -75,9 +78,11 @@ SelfCheck check_against_source(const Source& source, const Module& compiled,
                                                                      : "the unoptimised graph",
                              description)};
   for (std::size_t i = 0; i < actual.size(); ++i) {
-    comparison.outputs.push_back({.name = module.output_names[i],
+    const std::string& name = module.output_names[i];
+    const Tensor expected = with_zero_padding(compiled, batch.inputs, name, batch.expected[i]);
+    comparison.outputs.push_back({.name = name,
                                   .type = actual[i].type(),
-                                  .difference = compare(actual[i], batch.expected[i], tolerance)});
+                                  .difference = compare(actual[i], expected, tolerance)});
   }
   return {.comparison = std::move(comparison)};
 }

@@ -9,6 +9,7 @@
 #include "compiler/engine.h"
 #include "compiler/optimization.h"
 #include "compiler/specialization.h"
+#include "passes/trim/unused_padding.h"
 
 namespace mxc {
 namespace {
@@ -64,9 +65,15 @@ Comparison compare_with_reference(const Module& module, const Engine& engine, co
         comparison.against + (reference.name.empty() ? "" : ", case " + quote(reference.name));
     observer.stage("running " + place);
     reference.inputs.insert(given.begin(), given.end());
-    const Tensors actual =
-        with_context([&]() -> const std::string& { return place; },
-                     [&] { return engine(arrange_inputs(module, reference.inputs, observer)); });
+    const auto run = [&] {
+      const Tensors inputs = arrange_inputs(module, reference.inputs, observer);
+      Tensors outputs = engine(inputs);
+      for (auto& [name, expected] : reference.outputs) {
+        expected = with_zero_padding(module, inputs, name, expected);
+      }
+      return outputs;
+    };
+    const Tensors actual = with_context([&]() -> const std::string& { return place; }, run);
     compare_case(module, actual, reference, tolerance_of(job), observer, comparison);
   }
   return comparison;
@@ -88,7 +95,7 @@ NodeComparison compare_nodes_of(const Source& source, const Module& compiled, co
 
 void verify_model(VerifyJob job, std::size_t index, const Observer& observer,
                   VerifyReport::Entry& entry) {
-  Source source = load_source(job.models[index], job.options, observer);
+  Source source = load_checked_source(job.models[index], job.options, observer);
   job.engine = open_target(source.target, job.engine, observer);
   const fs::path reference =
       job.references.empty() ? fs::path() : job.references[job.references.size() == 1 ? 0 : index];
@@ -101,7 +108,9 @@ void verify_model(VerifyJob job, std::size_t index, const Observer& observer,
     }
   }
   source = specialize_if_needed(std::move(source), job.inputs, observer);
-  const Module compiled = runnable_module(source, job.options, job.engine, observer);
+  // The late passes join nodes and drop rows, so nodes are compared without them.
+  const Module unfinished = in_wanted_precision(source, job.options, job.engine, observer);
+  const Module compiled = finished(clone(unfinished), source, job.options, observer);
   if (reference.empty()) {
     entry.comparison = compare_with_source(source, compiled, job, observer);
   } else if (!varies_by_case) {
@@ -109,7 +118,7 @@ void verify_model(VerifyJob job, std::size_t index, const Observer& observer,
     entry.comparison = compare_with_reference(compiled, engine, reference, job, observer);
   }
   if (job.per_node) {
-    entry.nodes = compare_nodes_of(source, compiled, job, observer);
+    entry.nodes = compare_nodes_of(source, unfinished, job, observer);
   }
 }
 

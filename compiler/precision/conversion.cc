@@ -209,6 +209,8 @@ std::string ConversionReport::failure() const {
 void require_consistent(const CompileOptions& options) {
   const LoweringOptions& lowering = options.lowering;
   const bool calibrated = !lowering.calibration.empty();
+  require(!options.unused_padding || options.level_or_default() >= kPaddingLevel,
+          "--unused-padding needs -O{}", kPaddingLevel);
   require(!lowering.metric || lowering.max_error, "--metric is the measure of --max-error");
   require(!lowering.max_error || calibrated,
           "--max-error needs samples; give them with --calibrate");

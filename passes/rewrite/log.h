@@ -20,6 +20,12 @@ struct RewriteLog {
   };
 
   void count(std::string_view rule) { ++fired[std::string(rule)]; }
+  void merge(const RewriteLog& other) {
+    for (const auto& [rule, times] : other.fired) {
+      fired[rule] += times;
+    }
+    refusals.insert(other.refusals.begin(), other.refusals.end());
+  }
 
   std::map<std::string, std::int64_t, std::less<>> fired;  // Counts by the rule's name.
   std::set<Refusal> refusals;

@@ -1,12 +1,14 @@
 // Computes only the rows that are used.
 #pragma once
 
-#include "passes/rewrite/rule.h"
+#include "ir/graph.h"
+#include "passes/rewrite/log.h"
 
 namespace mxc {
 
-// A slice moves towards the inputs, through each op that treats the sliced axis row by row and has
-// no other user. A classifier that reads one token then runs its last layer for that token alone.
-Rules row_trimming_rules();
+// A slice or a gather moves towards the inputs, through each op that treats those rows one by one
+// and whose other rows nothing reads. A classifier that reads one token then runs its last layer
+// for that token alone.
+void trim_rows(Graph& graph, RewriteLog& log);
 
 }  // namespace mxc

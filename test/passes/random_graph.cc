@@ -13,6 +13,7 @@
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
 #include "ir/ops/reduction.h"
+#include "ir/ops/resize.h"
 #include "ir/ops/source.h"
 #include "test/support/tensors.h"
 
@@ -86,14 +87,24 @@ class Generator {
   }
   Formula part_of(Formula x) {
     const std::int64_t axis = inner_axis();
-    return formula(ops::slice(builder_, x, axis, random_.integer(2, 3), 2, -2));
+    if (chance(0.6)) {
+      return formula(ops::slice(builder_, x, axis, random_.integer(2, 3), 2, -2));
+    }
+    // A row for each element of the batch, at a place that the input decides.
+    Formula places = formula(ops::reduce(builder_, earlier_.front(), Reduction::kMax, {1, 2}));
+    places = formula(ops::arg_reduce(builder_, places, Reduction::kMax, kRank - 1, false));
+    Shape shape = x->shape();
+    shape[axis] = 1;
+    return formula(
+        ops::gather_elements(builder_, x, ops::broadcast(builder_, places, shape), axis));
   }
 
   Formula motif(Formula x) {
-    constexpr std::array kMotifs{
-        &Generator::activation,  &Generator::norm,    &Generator::linear,
-        &Generator::convolution, &Generator::rope,    &Generator::attention,
-        &Generator::permuted,    &Generator::shuffle, &Generator::gate};
+    constexpr std::array kMotifs{&Generator::activation, &Generator::norm,
+                                 &Generator::linear,     &Generator::convolution,
+                                 &Generator::rope,       &Generator::attention,
+                                 &Generator::permuted,   &Generator::shuffle,
+                                 &Generator::gate,       &Generator::hourglass};
     return (this->*kMotifs.at(random_.integer(0, kMotifs.size() - 1)))(x);
   }
 
@@ -180,6 +191,34 @@ class Generator {
     return epilogue(formula(y));
   }
 
+  Formula convolve_square(Formula image, std::int64_t taps, std::int64_t stride) {
+    const Shape pads(2, taps / 2);
+    const ops::Window window{
+        .strides = {stride, stride}, .dilations = {1, 1}, .pads_before = pads, .pads_after = pads};
+    Value* kernel = weight({kCubeSide, image->dim(-1).value(), taps, taps}) * 0.5;
+    return inner(formula(ops::conv(builder_, image, kernel, nullptr, window)));
+  }
+
+  // Shrinks a channels-last image with a stride, enlarges it again, and joins the two.
+  Formula hourglass(Formula x) {
+    const auto taps = [&] { return chance(0.6) ? 1 : 3; };
+    const Formula wide = convolve_square(x, taps(), 1);
+    const Formula small =
+        convolve_square(chance(0.5) ? plus(wide, earlier()) : wide, taps(), random_.integer(2, 3));
+    const Attributes resize{
+        attr::kShape(x->shape()),
+        attr::kInterpolation(chance(0.85) ? Interpolation::kNearest : Interpolation::kLinear),
+        attr::kCoordinates(static_cast<Coordinates>(random_.integer(0, 5))),
+        attr::kRounding(static_cast<Rounding>(random_.integer(0, 3)))};
+    Formula image = inner(formula(builder_.create(ops::kResize, {small}, resize)));
+    if (chance(0.6)) {
+      Values parts{image, earlier()};
+      std::swap(parts[0], parts[random_.integer(0, 1)]);
+      image = inner(formula(ops::concat(builder_, parts, kRank - 1)));
+    }
+    return epilogue(convolve_square(image, taps(), 1));
+  }
+
   Formula rope(Formula x) {
     const std::int64_t axis = mostly_last();
     const std::int64_t start = chance(0.9) ? 2 : 1;
@@ -232,6 +271,33 @@ class Generator {
     return inner(formula(builder_.create(ops::kSelect, operands)));
   }
 
+  // A term of the scores that is looked up by the distance between query and key.
+  Formula positional(Formula content, bool by_query) {
+    constexpr std::int64_t kRows = 5;
+    const Formula j = formula(ops::iota(builder_, kCubeSide));
+    const Formula i = formula(ops::reshape(builder_, j, {kCubeSide, 1}));
+    const Formula rows = (chance(0.9) ? i - j : i + j).apply(ops::kMin, j.number(2));
+    Value* term = nullptr;
+    if (chance(0.25)) {
+      term = ops::gather(builder_, weight({kCubeSide, kRows}), rows, 1);
+    } else {
+      const Formula table = weight({chance(0.7) ? kCubeSide : 1, kCubeSide, kRows});
+      term = ops::gather_elements(builder_, inner(content.apply(ops::kMatmul, table)),
+                                  ops::broadcast(builder_, rows, content->shape()), kRank - 1);
+    }
+    return scale(formula(by_query ? term : ops::transpose_matrices(builder_, term)), 0.6);
+  }
+
+  Formula outer_mask(Formula scores) {
+    const auto side = [&](std::int64_t axis) {
+      const Formula input = formula(module_.graph->arguments().front());
+      const Formula values = formula(ops::slice(builder_, input, axis, 0, 1));
+      return (values * 4.0).cast(DType::kI64);
+    };
+    const Formula keep = (side(2) * side(mostly_last())).cast(DType::kBool);
+    return inner(formula(builder_.create(ops::kSelect, {keep, scores, scores.number(-3)})));
+  }
+
   Formula attention(Formula x) {
     const bool grouped = chance(0.3);
     const auto heads = [&](bool shared) {
@@ -249,6 +315,14 @@ class Generator {
     const Formula query = stack(heads(false));
     const Formula key = formula(ops::transpose_matrices(builder_, stack(heads(grouped))));
     Formula scores = unstack(inner(query.apply(ops::kMatmul, key)));
+    for (std::int64_t terms = random_.integer(-2, 2); terms > 0; --terms) {
+      const bool by_query = chance(0.5);
+      const Formula content = by_query ? query : formula(ops::transpose_matrices(builder_, key));
+      scores = plus(scores, positional(unstack(content), chance(0.9) ? by_query : !by_query));
+    }
+    if (chance(0.15)) {
+      scores = outer_mask(scores);
+    }
     for (std::int64_t steps = random_.integer(0, 3); steps > 0; --steps) {
       scores = modify_scores(scores);
     }
