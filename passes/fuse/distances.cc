@@ -13,19 +13,12 @@
 #include "passes/rewrite/rebuild.h"
 
 namespace mxc {
-namespace {
-
-// Bounds the work and the depth of one proof. Logarithmic buckets take about 40 nodes.
-constexpr int kMaxNodes = 256;
-
-}  // namespace
 
 DistanceReader::DistanceReader(Builder& builder, Dim queries, Dim keys)
     : builder_(&builder),
       queries_(std::move(queries)),
       keys_(std::move(keys)),
-      count_(ops::distance_count(queries_, keys_)),
-      nodes_left_(kMaxNodes) {}
+      count_(ops::distance_count(queries_, keys_)) {}
 
 Value* DistanceReader::read(const Placed& placed) {
   const Placed below = below_views(placed);

@@ -37,7 +37,8 @@ class DistanceReader {
   Dim keys_;
   Dim count_;
   std::vector<std::pair<Placed, Value*>> known_;
-  int nodes_left_;
+  // Bounds the work and the depth of the proofs. Logarithmic buckets take about 40 nodes.
+  int nodes_left_ = 256;
 };
 
 }  // namespace mxc

@@ -1,6 +1,7 @@
 """Every model, from every exporter, is fully fused and gives PyTorch's numbers."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 TOLERANCE = 1e-3
+LINEAR_IN_LENGTH = {"bert", "deberta", "distilbert", "eurobert", "minilm", "roberta", "t5"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,16 @@ def test_every_site_is_fused(export, compiled):
 
 def test_every_op_has_a_kernel(compiled):
     assert compiled.report["fallback_ops"] == {}
+
+
+def test_no_tensor_is_length_by_length(mxc, export, compiled):
+    if export.key.model not in LINEAR_IN_LENGTH:
+        pytest.skip("it is not one of the text models whose memory is linear")
+    plan = output_of(mxc("inspect", compiled.path, "--plan"))
+    shapes = [shape.split(", ") for shape in re.findall(r"%\d+: \w+\[(.*?)\]", plan)]
+    names = [[size for size in shape if size.isidentifier()] for shape in shapes]
+    assert any(names)
+    assert [shape for shape in names if len(set(shape)) < len(shape)] == []
 
 
 def test_compiled_file_matches_pytorch(mxc, export, compiled):
