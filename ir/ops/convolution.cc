@@ -8,8 +8,7 @@
 namespace mxc::ops {
 namespace {
 
-Dim output_length(Inference& in, const Window& window, std::size_t axis) {
-  const Dim& length = in.operand(kInputOperand).shape[axis + 1];
+Dim output_length(Inference& in, const Window& window, std::size_t axis, const Dim& length) {
   const Dim& taps = in.operand(kWeightOperand).shape[axis + 2];
   in.need(at_least(taps, 1), "a kernel that is not empty");
   const Dim reach = window.reach(axis, taps);
@@ -141,7 +140,7 @@ Values decompose_conv(Builder& builder, const Node& node) {
 
 constexpr Op kConvolve{.name = "convolve",
                        .arity = {.required = 2},
-                       .attributes = std::span(kConvAttributes).first(kConvAttributes.size() - 1),
+                       .attributes = std::span(kConvAttributes).first(kConvAttributes.size() - 2),
                        .infer = infer_convolve,
                        .evaluate = evaluate_convolve};
 constexpr Op kConv{.name = "conv",
@@ -150,8 +149,7 @@ constexpr Op kConv{.name = "conv",
                    .infer = infer_conv,
                    .decompose = decompose_conv};
 
-Shape convolution_shape(Inference& inference) {
-  const TensorType& x = inference.operand(kInputOperand);
+Shape convolution_shape(Inference& inference, const TensorType& x) {
   const TensorType& weight = inference.operand(kWeightOperand);
   const Window window = Window::of(inference);
   const std::int64_t groups = inference.get(attr::kGroups);
@@ -165,10 +163,22 @@ Shape convolution_shape(Inference& inference) {
                  "as many channels as its weight takes");
   Shape shape{x.dim(0)};
   for (std::size_t axis = 0; axis < window.strides.size(); ++axis) {
-    shape.push_back(output_length(inference, window, axis));
+    shape.push_back(output_length(inference, window, axis, x.shape[axis + 1]));
   }
   shape.push_back(transposed ? weight.dim(1) * groups : weight.dim(0));
   return shape;
+}
+
+Shape convolution_shape(Inference& inference) {
+  return convolution_shape(inference, inference.operand(kInputOperand));
+}
+
+bool suits_winograd(const Node& node) {
+  const Extents ones{1, 1};
+  const Value* weight = node.operand(kWeightOperand);
+  return node.get(attr::kStrides) == ones && node.get(attr::kDilations) == ones &&
+         weight->dim(2) == 3 && weight->dim(3) == 3 && node.get(attr::kGroups) == 1 &&
+         !node.get(attr::kTransposed);
 }
 
 Value* conv(Builder& builder, Value* x, Value* weight, Value* bias, const Window& window,

@@ -55,6 +55,10 @@ double nearest(Rounding rounding, double position) {
   return std::floor(position);
 }
 
+std::int64_t nearest_source(Rounding rounding, const AxisMap& map, double position) {
+  return std::llround(std::clamp(nearest(rounding, position), 0.0, map.input_length - 1));
+}
+
 // The triangle filter, or Keys's cubic one, at a distance.
 double filter(const Node& node, double distance) {
   if (node.get(attr::kInterpolation) == Interpolation::kLinear) {
@@ -179,14 +183,37 @@ ResizeTaps resize_taps(const Node& node, std::int64_t axis, std::int64_t input_l
     const double position =
         input_position(node.get(attr::kCoordinates), map, static_cast<double>(i));
     if (mode == Interpolation::kNearest) {
-      const double source = nearest(node.get(attr::kRounding), position);
-      taps.sources.push_back(std::llround(std::clamp(source, 0.0, map.input_length - 1)));
+      taps.sources.push_back(nearest_source(node.get(attr::kRounding), map, position));
       taps.weights.push_back(1);
     } else {
       add_filter_taps(node, position, sharpness, input_length, taps);
     }
   }
   return taps;
+}
+
+Extents nearest_sources(Coordinates coordinates, Rounding rounding, std::int64_t input_length,
+                        std::int64_t output_length) {
+  Extents sources = identity_permutation(output_length);
+  if (input_length != output_length) {
+    const auto input = static_cast<double>(input_length);
+    const auto output = static_cast<double>(output_length);
+    const AxisMap map{
+        .input_length = input, .output_length = output, .numerator = output, .denominator = input};
+    for (std::int64_t& source : sources) {
+      source = nearest_source(rounding, map,
+                              input_position(coordinates, map, static_cast<double>(source)));
+    }
+  }
+  return sources;
+}
+
+bool picks_pixels(const Node& node) {
+  const Value* x = node.operand(0);
+  const std::vector<double>& scales = node.get(attr::kScales);
+  return node.get(attr::kInterpolation) == Interpolation::kNearest && x->rank() >= 3 &&
+         x->dim(0) == node.result()->dim(0) && x->dim(-1) == node.result()->dim(-1) &&
+         (scales.empty() || (scales.front() == 1 && scales.back() == 1));
 }
 
 }  // namespace mxc::ops

@@ -58,4 +58,11 @@ struct ResizeTaps {
 ResizeTaps resize_taps(const Node& node, std::int64_t axis, std::int64_t input_length,
                        std::int64_t output_length);
 
+// The sources of a nearest resize without scales.
+Extents nearest_sources(Coordinates coordinates, Rounding rounding, std::int64_t input_length,
+                        std::int64_t output_length);
+
+// Whether a `resize` is nearest, and leaves the first and the last axis as they are.
+bool picks_pixels(const Node& node);
+
 }  // namespace mxc::ops

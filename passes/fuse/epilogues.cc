@@ -123,23 +123,30 @@ Rule activation() {
 Rule padded_conv() {
   const Pattern image = any();
   const Pattern padded = op(ops::kPad, {image, 0.0});
-  return fusion("padded-conv", op_starting(ops::kConv, {padded}))
+  // A model's input is padded before its channels are moved to the end.
+  const Pattern arranged = op(ops::kTranspose, {padded});
+  return fusion("padded-conv", op_starting(ops::kConv, {either({padded, arranged})}))
       .rewrite([=](Match& m, Builder& b) -> Value* {
         const Node& pad = m.node(padded);
+        const Axes order = m[arranged] != nullptr ? m.node(arranged).get(attr::kPermutation)
+                                                  : identity_permutation(m[image]->rank());
+        const auto grows = [&](std::int64_t axis) {
+          return m[image]->dim(axis) != m[padded]->dim(axis);
+        };
         if (pad.get(attr::kPadMode) != PadMode::kConstant || m.root().get(attr::kTransposed) ||
-            m[image]->dim(0) != m[padded]->dim(0) || m[image]->dim(-1) != m[padded]->dim(-1)) {
+            grows(order.front()) || grows(order.back())) {
           return nullptr;
         }
         Attributes attributes = m.root().attributes();
         for (const AttributeKey<Shape>* side : {&attr::kPadsBefore, &attr::kPadsAfter}) {
           Shape pads = m.root().get(*side);
           for (std::size_t axis = 0; axis < pads.size(); ++axis) {
-            pads[axis] = pads[axis] + pad.get(*side)[axis + 1];
+            pads[axis] = pads[axis] + pad.get(*side)[order[axis + 1]];
           }
           attributes = with(attributes, (*side)(pads));
         }
         Values operands = m.root().operands();
-        operands[ops::kInputOperand] = m[image];
+        operands[ops::kInputOperand] = ops::transpose(b, m[image], order);
         return b.create(ops::kConv, operands, attributes);
       });
 }

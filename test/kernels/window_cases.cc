@@ -45,6 +45,15 @@ std::vector<Convolution> convolutions() {
       {"grouped_line", "9, 32", "32, 16, 4", 32, window("1", "2", "7", "2"), "groups = 2"},
       {"depthwise", "9, 8, 24", "24, 1, 3, 3", 24, window("2, 1", "1, 1", "1, 1", "1, 1"),
        "groups = 24"},
+      {"depthwise_odd", "7, 13, 77", "77, 1, 5, 3", 77, window("1, 2", "1, 1", "2, 0", "3, 4"),
+       "groups = 77"},
+      {"depthwise_dilated_line", "23, 3", "3, 1, 4", 3, window("1", "3", "9", "0"), "groups = 3"},
+      {"depthwise_volume", "3, 4, 6, 9", "9, 1, 2, 3, 2", 9,
+       window("1, 2, 1", "2, 1, 1", "1, 1, 0", "0, 1, 1"), "groups = 9"},
+      {"depthwise_one_pixel", "1, 1, 2", "2, 1, 3, 3", 2, same, "groups = 2"},
+      {"depthwise_multiplied", "5, 4, 3", "6, 1, 3, 3", 6, same, "groups = 3"},
+      {"grouped_pointwise", "9, 8, 10", "70, 5, 1, 1", 70, plain, "groups = 2"},
+      {"grouped_no_channels", "3, 3, 0", "4, 0, 3, 3", 4, same, "groups = 2"},
       {"transposed", "5, 4, 16", "16, 8, 2, 2", 8, window("2, 2", "1, 1", "0, 0", "0, 0"),
        "groups = 1, transposed = true"},
       {"transposed_trimmed", "5, 4, 6", "6, 2, 3, 3", 4, window("2, 3", "1, 2", "1, 2", "0, 1"),
@@ -65,8 +74,8 @@ KernelCase convolution_case(const Convolution& it) {
                                    it.weight),
           .body = fmt::format(R"(%w = constant f32[{0}] random(1, -0.3, 0.3)
                                  %0 = convolve %x, %w {{{1}, {2}}}
-                                 %1 = conv %x, %w, %b, %0 {{{1}, {2}, activation = relu}}
-                                 %2 = conv %x, %w, %b {{{1}, {2}, activation = gelu}}
+                                 %1 = conv %x, %w, %b, %0 {{{1}, {2}, activation = relu, winograd = true}}
+                                 %2 = conv %x, %w, %b {{{1}, {2}, activation = gelu, winograd = true}}
                                  %small = mul %v, 0.1
                                  %3 = conv %x, %small, %b {{{1}, {2}, activation = silu}}
                                  yield %0, %1, %2, %3)",
@@ -90,13 +99,77 @@ KernelCases convolution_cases() {
                        %y = convolve %x, %w {{{}, groups = 2}}  yield %y)",
                                window("1, 1", "1, 1", "1, 1", "1, 1")),
                    sizes_of_n({1, 28, 7, 14, 2})});
-  for (const int groups : {1, 2}) {
+  for (const int groups : {1, 2, 32}) {
     cases.push_back({fmt::format("special_values_in_{}_groups", groups), "%x: f32[n, 9, 9, 32]",
                      fmt::format(R"(%w = constant f32[32, {}, 3, 3] random(1, -0.1, 0.1)
-                         %y = conv %x, %w {{{}, groups = {}, activation = relu}}  yield %y)",
+                         %y = conv %x, %w {{{}, groups = {}, activation = relu, winograd = true}}
+                         yield %y)",
                                  32 / groups, window("1, 1", "1, 1", "1, 1", "1, 1"), groups),
                      sizes_of_n({1, 4}), Inputs::kSomeSpecial, 3e-5});
   }
+  return cases;
+}
+
+// The image is a resized part, a part as it is, an empty part, and another resized one.
+KernelCases joined_cases() {
+  KernelCases cases;
+  const auto add = [&](const char* name, const char* taps, const std::string& attributes) {
+    cases.push_back(
+        {name,
+         "%a: f32[n, 3, 5, 11], %b: f32[n, h, 13, 19], %c: f32[n, h, 13, 0], %bias: f32[21]",
+         fmt::format(R"(%w = constant f32[21, 41, {}] random(1, -0.2, 0.2)
+             %y = joined_conv %a, %w, %bias, none, %b, %c, %a
+                 {{shape = [n, h, 13, 41], resized = [0, 3], groups = 1, activation = relu, {}}}
+             yield %y)",
+                     taps, attributes),
+         {{{"n", 0}, {"h", 6}}, {{"n", 1}, {"h", 1}}, {{"n", 2}, {"h", 14}}},
+         Inputs::kOrdinary,
+         3e-5});
+  };
+  const std::string same = window("1, 1", "1, 1", "1, 1", "1, 1");
+  add("pointwise", "1, 1", window("1, 1", "1, 1", "0, 0", "0, 0"));
+  add("strided", "2, 3", "rounding = ceil, " + window("1, 2", "1, 2", "1, 0", "0, 3"));
+  add("winograd", "3, 3", "coordinates = asymmetric, rounding = floor, winograd = true, " + same);
+  cases.push_back(cases.back());
+  cases.back().name = "winograd_with_special_values";
+  cases.back().inputs = Inputs::kSomeSpecial;
+  cases.push_back({"line", "%x: f32[2, 5, 3], %length: f32[n]",
+                   fmt::format(R"(%w = constant f32[4, 3, 3] random(1)
+                       %y = joined_conv %x, %w {{shape = [2, n, 3], resized = [0], groups = 1, {}}}
+                       yield %y)",
+                               window("1", "1", "1", "1")),
+                   sizes_of_n({1, 5, 12})});
+  cases.push_back({"volume", "%x: f32[n, 2, 3, 2, 3], %skip: f32[n, 4, 5, 3, 2]",
+                   fmt::format(R"(%w = constant f32[4, 5, 2, 3, 2] random(1)
+                       %y = joined_conv %skip, %w, none, none, %x
+                           {{shape = [n, 4, 5, 3, 5], resized = [1], groups = 1, {}}}
+                       yield %y)",
+                               window("1, 2, 1", "2, 1, 1", "1, 1, 0", "0, 1, 1")),
+                   sizes_of_n({1, 2})});
+  return cases;
+}
+
+// Three quarters of the image are zeros, which a kernel may skip.
+KernelCases rectified_cases() {
+  KernelCases cases;
+  const auto add = [&](const char* name, int channels, int taps, const char* elements,
+                       Inputs inputs) {
+    cases.push_back(
+        {name, fmt::format("%x: f32[1, n, {}], %b: f32[149]", channels),
+         fmt::format(R"(%w = constant f32[149, {0}, {1}] {2}
+                         %lowered = sub %x, 1.0
+                         %sparse = relu %lowered
+                         %0 = conv %sparse, %w {{{3}, groups = 1, activation = tanh}}
+                         %1 = conv %sparse, %w, %b, %0 {{{3}, groups = 1, activation = relu}}
+                         yield %0, %1)",
+                     channels, taps, elements, window("1", "1", taps > 1 ? "1" : "0", "0")),
+         sizes_of_n({taps, 13, channels < 100 ? 141 : 40}), inputs, 3e-5});
+  };
+  add("pointwise", 77, 1, "random(1, -0.1, 0.1)", Inputs::kOrdinary);
+  add("one_channel", 1, 1, "random(1)", Inputs::kOrdinary);
+  add("deep", 270, 3, "random(1, -0.1, 0.1)", Inputs::kOrdinary);
+  add("special_values", 64, 1, "random(1, -0.1, 0.1)", Inputs::kSomeSpecial);
+  add("infinite_weights", 9, 1, "splat(inf)", Inputs::kOrdinary);
   return cases;
 }
 
@@ -125,6 +198,8 @@ KernelCases pool_cases() {
 }
 
 MXC_KERNEL_CASES(Convolutions, convolution_cases());
+MXC_KERNEL_CASES(JoinedConvolutions, joined_cases());
+MXC_KERNEL_CASES(RectifiedConvolutions, rectified_cases());
 MXC_KERNEL_CASES(Pools, pool_cases());
 
 }  // namespace

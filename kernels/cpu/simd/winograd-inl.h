@@ -1,8 +1,9 @@
-// The input and output transforms of Winograd's convolution, a vector of channels at a time.
+// The transforms of Winograd's convolution, a vector of channels at a time.
 //
 // With M(x) the product of (x - p) over the finite points, input row p holds the coefficients of
 // M(x) / (x - p), and the row for infinity those of M(x). Output i is the sum of pⁱ times row p,
-// and the last one adds the row for infinity. The rows are in the order 0, a, -a, b, -b, ∞.
+// and the last one adds the row for infinity. Filter row p evaluates the filter's polynomial at p,
+// and divides by M'(p). The rows are in the order 0, a, -a, b, -b, ∞.
 #if defined(MXC_SIMD_WINOGRAD_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef MXC_SIMD_WINOGRAD_INL_H
 #undef MXC_SIMD_WINOGRAD_INL_H
@@ -12,8 +13,8 @@
 
 #include <array>
 
+#include "kernels/cpu/simd/convolutions.h"
 #include "kernels/cpu/simd/maps-inl.h"
-#include "kernels/cpu/simd/simd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace mxc::cpu::HWY_NAMESPACE {
@@ -23,8 +24,11 @@ using Line = std::array<Vector, kCount>;
 
 struct TwoOutputs {
   static constexpr std::size_t kOutputs = 2;
-  static constexpr std::array kPoints{1.0F};
 
+  static HWY_INLINE Line<4> filter(const Line<3>& g) {
+    const Vector even = g[0] + g[2];
+    return {hn::Neg(g[0]), splat(0.5F) * (even + g[1]), splat(0.5F) * (even - g[1]), g[2]};
+  }
   static HWY_INLINE Line<4> input(const Line<4>& d) {
     return {d[2] - d[0], d[2] + d[1], d[2] - d[1], d[3] - d[1]};
   }
@@ -38,10 +42,19 @@ struct FourOutputs {
   // Their powers are exact floats, and stay nearer to 1 than those of the usual points 1 and 2.
   static constexpr float kA = 0.625F;
   static constexpr float kB = 1.5F;
-  static constexpr std::array kPoints{kA, kB};
 
   static HWY_INLINE Vector plus_times(Vector sum, float factor, Vector x) {
     return hn::MulAdd(splat(factor), x, sum);
+  }
+  static HWY_INLINE Line<6> filter(const Line<3>& g) {
+    constexpr float kGap = (kA * kA) - (kB * kB);
+    const Vector scale_a = splat(1 / (2 * kA * kA * kGap));
+    const Vector scale_b = splat(-1 / (2 * kB * kB * kGap));
+    const Vector even_a = plus_times(g[0], kA * kA, g[2]);
+    const Vector even_b = plus_times(g[0], kB * kB, g[2]);
+    return {splat(1 / (kA * kA * kB * kB)) * g[0],   scale_a * plus_times(even_a, kA, g[1]),
+            scale_a * plus_times(even_a, -kA, g[1]), scale_b * plus_times(even_b, kB, g[1]),
+            scale_b * plus_times(even_b, -kB, g[1]), g[2]};
   }
   static HWY_INLINE Line<6> input(const Line<6>& d) {
     const Vector even_a = plus_times(d[4], -kB * kB, d[2]);
@@ -98,6 +111,19 @@ HWY_INLINE void transform_square(const Load& load, const Store& store) {
 }
 
 template <typename Filter>
+HWY_FLATTEN void transform_filters(Rows<const float> taps, Rows<float> transformed,
+                                   std::int64_t filters) {
+  constexpr std::size_t kSide = Filter::kOutputs + 2;
+  for (std::int64_t first = 0; first < filters; first += kLanes) {
+    transform_square<3, kSide, Filter::filter>(
+        [&](std::int64_t y, std::int64_t x)
+            HWY_ATTR { return hn::Load(kFloats, taps.row((y * 3) + x) + first); },
+        [&](std::int64_t y, std::int64_t x, Vector value)
+            HWY_ATTR { hn::Store(value, kFloats, transformed.row((y * kSide) + x) + first); });
+  }
+}
+
+template <typename Filter>
 HWY_FLATTEN void transform_input(const WinogradInput& arguments) {
   constexpr std::size_t kSide = Filter::kOutputs + 2;
   const WinogradInput tile = arguments;  // A copy that the stores cannot alias.
@@ -106,7 +132,7 @@ HWY_FLATTEN void transform_input(const WinogradInput& arguments) {
         [&](std::int64_t y, std::int64_t x)
             HWY_ATTR { return step.load(tile.pixels[(y * kSide) + x]); },
         [&](std::int64_t y, std::int64_t x, Vector value) HWY_ATTR {
-          hn::Store(value, kFloats, tile.transformed.row((y * kSide) + x) + step.first);
+          hn::StoreU(value, kFloats, tile.transformed.row((y * kSide) + x) + step.first);
         });
   });
 }
@@ -155,7 +181,7 @@ bool transform_output(const WinogradOutput& tile) {
 template <typename Filter>
 constexpr WinogradTransforms winograd_transforms() {
   return {.tile = Filter::kOutputs,
-          .points = Filter::kPoints,
+          .transform_filters = transform_filters<Filter>,
           .transform_input = transform_input<Filter>,
           .transform_output = transform_output<Filter>};
 }

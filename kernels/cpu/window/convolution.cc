@@ -1,7 +1,8 @@
 #include "kernels/cpu/window/convolution.h"
 
 #include "ir/folding.h"
-#include "ir/ops/convolution.h"
+#include "ir/ops/joined_convolution.h"
+#include "kernels/cpu/window/depthwise.h"
 #include "kernels/cpu/window/gemm_convolution.h"
 #include "kernels/cpu/window/geometry.h"
 #include "kernels/cpu/window/onednn_convolution.h"
@@ -11,11 +12,21 @@
 namespace mxc::cpu {
 namespace {
 
+const Constant* weight_of(const Node& node) {
+  return constant_of(node.operand(ops::kWeightOperand));
+}
+
+// With groups, oneDNN is up to twice as fast as gathering each group's windows for a product.
 bool needs_onednn(const Node& node) {
-  return constant_of(node.operand(ops::kWeightOperand)) == nullptr || node.get(attr::kGroups) > 1;
+  const bool grouped = node.get(attr::kGroups) > 1;
+  return node.get(attr::kTransposed) ? grouped || weight_of(node) == nullptr
+                                     : grouped && !is_depthwise(node);
 }
 
 Refusal refusal(const Node& node) {
+  if (node.is(ops::kJoinedConv) && (node.get(attr::kTransposed) || node.get(attr::kGroups) > 1)) {
+    return "it is transposed or has groups";
+  }
   const Refusal reason = refuse_unless_f32_image(node);
   return !reason && needs_onednn(node) ? onednn_refusal(node) : reason;
 }
@@ -24,14 +35,14 @@ Kernel make(const Node& node, const KernelContext& context) {
   if (needs_onednn(node)) {
     return make_onednn_convolution(node, context);
   }
-  const Constant* weight = constant_of(node.operand(ops::kWeightOperand));
   if (node.get(attr::kTransposed)) {
-    return make_transposed_convolution(node, *weight, context);
+    return make_transposed_convolution(node, *weight_of(node), context);
   }
-  if (context.options.winograd && suits_winograd(node, *weight)) {
-    return make_winograd_convolution(node, *weight, context);
+  if (may_use_winograd(node)) {
+    return make_winograd_convolution(node, *weight_of(node), context);
   }
-  return make_gemm_convolution(node, *weight, context);
+  return is_depthwise(node) ? make_depthwise_convolution(node, context)
+                            : make_gemm_convolution(node, context);
 }
 
 }  // namespace
@@ -39,7 +50,12 @@ Kernel make(const Node& node, const KernelContext& context) {
 const KernelFactory kConvolutionKernel{.refusal = refusal, .make = make};
 
 Activation convolution_activation(const Node& node) {
-  return node.is(ops::kConv) ? node.get(attr::kActivation) : Activation::kNone;
+  return node.is(ops::kConvolve) ? Activation::kNone : node.get(attr::kActivation);
+}
+
+bool may_use_winograd(const Node& node) {
+  return !node.is(ops::kConvolve) && node.get(attr::kWinograd) && ops::suits_winograd(node) &&
+         weight_of(node) != nullptr;
 }
 
 }  // namespace mxc::cpu

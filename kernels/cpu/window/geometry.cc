@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/ops/window.h"
+#include "ir/ops/joined_convolution.h"
 
 namespace mxc::cpu {
 
@@ -24,13 +24,15 @@ Range WindowAxis::taps_within(std::int64_t position, Range bounds) const {
 
 WindowGeometry::WindowGeometry(const Node& node, std::span<const std::int64_t> taps,
                                const Signature& signature)
-    : images(signature.result().shape.front()),
-      input_channels(signature.operand(0).shape.back()),
-      output_channels(signature.result().shape.back()) {
+    : images(signature.result().shape.front()), output_channels(signature.result().shape.back()) {
+  const Extents image = node.is(ops::kJoinedConv)
+                            ? evaluate(node.get(attr::kShape), signature.bindings)
+                            : signature.operand(0).shape;
+  input_channels = image.back();
   const ops::Window window = ops::Window::of(node);
   for (std::size_t i = 0; i < taps.size(); ++i) {
     axes.at(kSpatialRank - taps.size() + i) = {
-        .input = signature.operand(0).shape[i + 1],
+        .input = image[i + 1],
         .output = signature.result().shape[i + 1],
         .taps = taps[i],
         .stride = window.strides[i],

@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/matmul/gemm.h"
 #include "kernels/cpu/matmul/operands.h"
+#include "kernels/cpu/matmul/packed_constant.h"
 #include "kernels/cpu/support/scratch.h"
 #include "kernels/cpu/support/strided_reader.h"
 #include "kernels/cpu/system/parallel.h"
@@ -38,10 +39,10 @@ Range contributors(const WindowAxis& axis, std::int64_t tap, Range outputs) {
 
 class TransposedConvolution {
  public:
-  TransposedConvolution(const Simd& simd, const Node& node, const PackedWeight& weight,
+  TransposedConvolution(const Simd& simd, const Node& node, const PackedConstant& weight,
                         const Signature& signature, ScratchPlan& scratch)
       : simd_(&simd),
-        weight_(weight.get()),
+        weight_(&weight),
         activation_(convolution_activation(node)),
         window_(node, std::span(signature.operand(1).shape).subspan(2), signature),
         input_pixels_(axes_of(signature.operand(0), 0, signature.operand(0).rank() - 1).size()),
@@ -51,7 +52,7 @@ class TransposedConvolution {
   void operator()(const Launch& launch) const {
     multiply_in_parallel(*simd_, launch,
                          {.a = {.data = launch.operand<float>(0), .stride = window_.input_channels},
-                          .packed_b = weight_,
+                          .packed_b = weight_->data(launch),
                           .c = {.data = contributions_.in(launch), .stride = columns_},
                           .rows = input_pixels_,
                           .depth = window_.input_channels,
@@ -107,7 +108,7 @@ class TransposedConvolution {
   }
 
   const Simd* simd_;
-  const float* weight_;
+  const PackedConstant* weight_;
   Activation activation_;
   WindowGeometry window_;
   std::int64_t input_pixels_;
@@ -116,19 +117,23 @@ class TransposedConvolution {
 };
 
 // From [channel, output channel, tap] to panels whose columns run through [tap, output channel].
-PackedWeight pack_filters(const Constant& weight, const KernelContext& context) {
+PackedConstant pack_filters(const Constant& weight, const KernelContext& context) {
   const AxisSplit split = split_at(weight.shape(), 1);
   const std::int64_t columns = split.length * split.inner;
-  const auto fill = [&](const float* elements, float* packed) {
-    std::vector<float> matrix(weight.size());
+  const auto fill = [=, &simd = context.simd](const void* elements, Range /*parts*/,
+                                              float* packed) {
+    std::vector<float> matrix(split.outer * columns);
     StridedReader(
         {.shape = {split.outer, split.inner, split.length}, .strides = {columns, 1, split.inner}})
-        .copy(elements, {.end = weight.size()}, matrix.data());
-    pack(context.simd, {.data = matrix.data(), .row_stride = columns, .column_stride = 1},
-         split.outer, columns, packed);
+        .copy(static_cast<const float*>(elements), {.end = std::ssize(matrix)}, matrix.data());
+    pack(simd, {.data = matrix.data(), .row_stride = columns, .column_stride = 1}, split.outer,
+         columns, packed);
   };
-  return pack_weight(context, weight, "transposed filter panels",
-                     packed_size(context.simd, split.outer, columns), fill);
+  return {context,
+          weight,
+          {.format = "transposed filter panels",
+           .size = packed_size(context.simd, split.outer, columns),
+           .fill = fill}};
 }
 
 }  // namespace

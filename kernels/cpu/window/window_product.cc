@@ -1,9 +1,10 @@
 #include "kernels/cpu/window/window_product.h"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 #include "kernels/cpu/system/parallel.h"
+#include "kernels/cpu/window/gather.h"
 
 namespace mxc::cpu {
 namespace {
@@ -17,67 +18,44 @@ bool is_pointwise(const WindowGeometry& window) {
   });
 }
 
-// The rows of a first layer are a few floats long, which is too short to call memcpy for. They go
-// in fixed pieces, the last of which overlaps the one before.
-void copy_rows(Rows<const float> from, Rows<float> to, std::int64_t rows, std::int64_t length) {
-  constexpr std::int64_t kPiece = 4;
-  constexpr std::int64_t kLongRow = 64;
-  for (std::int64_t row = 0; row < rows; ++row) {
-    if (length < kPiece || length >= kLongRow) {
-      std::copy_n(from.row(row), length, to.row(row));
-      continue;
-    }
-    for (std::int64_t next = 0; next < length; next += kPiece) {
-      const std::int64_t first = std::min(next, length - kPiece);
-      std::memcpy(to.row(row) + first, from.row(row) + first, kPiece * sizeof(float));
-    }
-  }
-}
-
 }  // namespace
 
 WindowProduct::WindowProduct(const Simd& simd, const WindowGeometry& window, int threads,
-                             ScratchPlan& scratch)
+                             ScratchPlan& scratch, std::vector<ImagePart> parts)
     : simd_(&simd),
       window_(window),
-      grid_(BlockGrid(simd, window.output_pixels(), window.output_channels, threads)
-                .with_rows(kGatheredPixels)),
-      pointwise_(is_pointwise(window)),
-      windows_(scratch.per_thread<float>(
-          pointwise_ ? 0 : grid_[0].rows.size() * window.tap_count() * window.input_channels)) {}
+      parts_(std::move(parts)),
+      threads_(threads),
+      in_place_(parts_.empty() && is_pointwise(window)),
+      windows_(scratch.per_thread<float>(in_place_
+                                             ? 0
+                                             : std::min(window.output_pixels(), kGatheredPixels) *
+                                                   window.tap_count() * window.input_channels)) {}
 
 void WindowProduct::multiply(const Launch& launch, const Product& product, float padding) const {
-  if (pointwise_) {
+  if (in_place_) {
     multiply_in_parallel(*simd_, launch, product);
     return;
   }
+  const BlockGrid grid =
+      BlockGrid(column_unit(*simd_, product), product.rows, product.columns, threads_)
+          .with_rows(kGatheredPixels);
   // However few the filters, gathering takes as long as multiplying by a panel.
-  const std::int64_t cost = product_cost(*simd_, grid_[0].rows.size(), product.depth,
-                                         grid_[0].columns.size() + simd_->panel_width);
-  parallel_for(launch, grid_.size(), cost, [&](Range blocks, int thread) {
+  const std::int64_t cost = product_cost(*simd_, grid[0].rows.size(), product.depth,
+                                         grid[0].columns.size() + simd_->panel_width);
+  parallel_for(launch, grid.size(), cost, [&](Range blocks, int thread) {
     const Rows<float> windows{.data = windows_.in(launch, thread), .stride = product.depth};
     for (std::int64_t index = blocks.begin; index < blocks.end; ++index) {
-      const Block block = grid_[index];
-      window_.for_each_stretch(block.rows, [&](const Stretch& stretch) {
-        gather(product.a.data, padding, stretch,
-               windows.from(stretch.pixels.begin - block.rows.begin, 0));
-      });
+      const Block block = grid[index];
+      if (parts_.empty()) {
+        gather_windows(window_, product.a.data, padding, block.rows, windows);
+      } else {
+        gather_windows(window_, parts_, launch, block.rows, windows);
+      }
       Product part = product.part(block);
       part.a = windows;
       cpu::multiply(*simd_, part);
     }
-  });
-}
-
-void WindowProduct::gather(const float* image, float padding, const Stretch& stretch,
-                           Rows<float> to) const {
-  const std::int64_t channels = window_.input_channels;
-  if (stretch.tap_count() < window_.tap_count()) {
-    std::fill_n(to.data, stretch.pixels.size() * to.stride, padding);
-  }
-  window_.for_each_run(stretch, [&](std::int64_t tap, std::int64_t first, std::int64_t count) {
-    copy_rows({.data = image + (first * channels), .stride = window_.input_step()},
-              to.from(0, tap * channels), stretch.pixels.size(), count * channels);
   });
 }
 

@@ -6,14 +6,15 @@
 
 #include "kernels/cpu/matmul/gemm.h"
 #include "kernels/cpu/support/scratch.h"
-#include "kernels/cpu/window/geometry.h"
+#include "kernels/cpu/window/input_image.h"
 
 namespace mxc::cpu {
 
 class WindowProduct {
  public:
-  // The geometry's input channels count the words of a pixel.
-  WindowProduct(const Simd& simd, const WindowGeometry& window, int threads, ScratchPlan& scratch);
+  // The geometry's input channels count the words of a pixel. An image of floats may be in `parts`.
+  WindowProduct(const Simd& simd, const WindowGeometry& window, int threads, ScratchPlan& scratch,
+                std::vector<ImagePart> parts = {});
 
   const WindowGeometry& window() const { return window_; }
 
@@ -21,12 +22,11 @@ class WindowProduct {
   void multiply(const Launch& launch, const Product& product, float padding) const;
 
  private:
-  void gather(const float* image, float padding, const Stretch& stretch, Rows<float> to) const;
-
   const Simd* simd_;
   WindowGeometry window_;
-  BlockGrid grid_;
-  bool pointwise_;
+  std::vector<ImagePart> parts_;
+  int threads_;
+  bool in_place_;
   ScratchArray<float> windows_;
 };
 

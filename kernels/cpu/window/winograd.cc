@@ -3,54 +3,60 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <optional>
 
 #include "ir/ops/convolution.h"
 #include "kernels/cpu/matmul/gemm.h"
+#include "kernels/cpu/matmul/operands.h"
 #include "kernels/cpu/support/scratch.h"
-#include "kernels/cpu/system/memory.h"
 #include "kernels/cpu/system/parallel.h"
+#include "kernels/cpu/system/stream.h"
 #include "kernels/cpu/window/convolution.h"
 #include "kernels/cpu/window/gemm_convolution.h"
-#include "kernels/cpu/window/geometry.h"
+#include "kernels/cpu/window/input_image.h"
+#include "kernels/cpu/window/winograd_costs.h"
 #include "kernels/cpu/window/winograd_filters.h"
 
 namespace mxc::cpu {
 namespace {
 
 constexpr std::int64_t kMostPoints = 36;
-// With fewer, the transforms cost more than the multiplications that they save.
-constexpr std::int64_t kLeastChannels = 8;
 // A block of tiles makes one pass over the filters. The faster the arithmetic, the more tiles it
 // takes to hide fetching them; beyond that, the transformed tiles only leave the L2 cache.
 constexpr std::int64_t kTilesForALane = 3;
 
-struct Filters {
-  const Node* node;
-  Constant weight;
+struct TileForm {
   const WinogradTransforms* transforms;
-  PackedWeight packed;
+  PackedConstant filters;
 };
 
 class WinogradConvolution {
  public:
-  WinogradConvolution(const Simd& simd, const Filters& filters, const Signature& signature,
+  WinogradConvolution(const Simd& simd, const Node& node, const TileForm& form,
+                      const WindowGeometry& window, const Signature& signature,
                       ScratchPlan& scratch)
       : simd_(&simd),
-        filters_(&filters),
-        signature_(signature),
-        window_(*filters.node, std::span(filters.weight.shape()).subspan(2), signature),
-        tile_(filters.transforms->tile),
+        form_(&form),
+        activation_(convolution_activation(node)),
+        window_(window),
+        parts_(image_parts(node, window, signature)),
+        tile_(form.transforms->tile),
         points_((tile_ + 2) * (tile_ + 2)),
         tiles_down_(ceil_div(height().output, tile_)),
         tiles_across_(ceil_div(width().output, tile_)),
         grid_(BlockGrid(simd, window_.images * tiles_down_ * tiles_across_, window_.output_channels,
                         signature.threads)
                   .with_rows(kTilesForALane * simd.lanes)),
-        inputs_(transformed_tiles(window_.input_channels, scratch)),
+        // The last part is written in whole vectors too.
+        inputs_(transformed_tiles(
+            parts_.back().channels.begin + round_up(parts_.back().channels.size(), simd.lanes),
+            scratch)),
         sums_(transformed_tiles(grid_[0].columns.size(), scratch)),
         zeros_(scratch.shared<float>(window_.input_channels)) {}
 
-  void operator()(const Launch& launch) const {
+  // Returns whether all sums were finite.
+  bool run(const Launch& launch) const {
+    const float* filters = form_->filters.data(launch);
     std::fill_n(zeros_.in(launch), window_.input_channels, 0.0F);
     std::atomic<bool> spoiled = false;
     const std::int64_t cost =
@@ -60,15 +66,13 @@ class WinogradConvolution {
       for (std::int64_t index = blocks.begin; index < blocks.end; ++index) {
         const Block block = grid_[index];
         transform_inputs(launch, thread, block.rows);
-        multiply_points(launch, thread, block);
+        multiply_points(launch, thread, filters, block);
         if (!transform_outputs(launch, thread, block)) {
           spoiled = true;
         }
       }
     });
-    if (spoiled) {
-      redo_directly(launch);
-    }
+    return !spoiled;
   }
 
  private:
@@ -112,35 +116,41 @@ class WinogradConvolution {
             .x = tile % tiles_across_ * tile_};
   }
 
+  // In the order of the parts, since each may write past its channels.
   void transform_inputs(const Launch& launch, int thread, Range tiles) const {
-    const Rows<const float> image{.data = launch.operand<float>(0),
-                                  .stride = window_.input_channels};
-    const float* zeros = zeros_.in(launch);
-    const std::int64_t rows = height().input;
-    const std::int64_t columns = width().input;
-    std::array<const float*, kMostPoints> pixels{};
     for (std::int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const Corner corner = corner_of(tile);
-      const std::int64_t top = corner.y - height().pad_before;
-      const std::int64_t left = corner.x - width().pad_before;
-      const float** pixel = pixels.data();
-      for (std::int64_t y = top; y < top + tile_ + 2; ++y) {
-        const std::int64_t line = ((corner.image * rows) + y) * columns;
-        for (std::int64_t x = left; x < left + tile_ + 2; ++x) {
-          const bool inside = y >= 0 && y < rows && x >= 0 && x < columns;
-          *pixel++ = inside ? image.row(line + x) : zeros;
-        }
+      const Rows<float> transformed = inputs_.of_tile(launch, thread, tile - tiles.begin);
+      for (const ImagePart& part : parts_) {
+        form_->transforms->transform_input({.pixels = pixels_of(launch, part, corner).data(),
+                                            .transformed = transformed.from(0, part.channels.begin),
+                                            .channels = part.channels.size()});
       }
-      filters_->transforms->transform_input(
-          {.pixels = pixels.data(),
-           .transformed = inputs_.of_tile(launch, thread, tile - tiles.begin),
-           .channels = window_.input_channels});
     }
   }
 
-  void multiply_points(const Launch& launch, int thread, const Block& block) const {
+  std::array<const float*, kMostPoints> pixels_of(const Launch& launch, const ImagePart& part,
+                                                  Corner corner) const {
+    const std::int64_t side = tile_ + 2;
+    const std::int64_t top = corner.y - height().pad_before;
+    const std::int64_t left = corner.x - width().pad_before;
+    const std::int64_t bottom = std::min(top + side, height().input);
+    const std::int64_t right = std::min(left + side, width().input);
+    std::array<const float*, kMostPoints> pixels;
+    pixels.fill(zeros_.in(launch));
+    for (std::int64_t y = std::max<std::int64_t>(top, 0); y < bottom; ++y) {
+      const float* line = part.line(launch, corner.image, y);
+      for (std::int64_t x = std::max<std::int64_t>(left, 0); x < right; ++x) {
+        pixels[((y - top) * side) + x - left] = line + part.columns[x];
+      }
+    }
+    return pixels;
+  }
+
+  void multiply_points(const Launch& launch, int thread, const float* filters,
+                       const Block& block) const {
     const std::int64_t depth = window_.input_channels;
-    const Rows<const float> matrices{.data = filters_->packed.get() + (block.columns.begin * depth),
+    const Rows<const float> matrices{.data = filters + (block.columns.begin * depth),
                                      .stride = packed_size(*simd_, depth, window_.output_channels)};
     const auto product_at = [&](std::int64_t point) {
       return Product{.a = inputs_.at_point(launch, thread, point),
@@ -159,14 +169,13 @@ class WinogradConvolution {
 
   bool transform_outputs(const Launch& launch, int thread, const Block& block) const {
     const Rows<float> result{.data = launch.result<float>(), .stride = window_.output_channels};
-    const Epilogue epilogue =
-        epilogue_of(launch, window_.output_channels, convolution_activation(*filters_->node));
+    const Epilogue epilogue = epilogue_of(launch, window_.output_channels, activation_);
     bool finite = true;
     for (std::int64_t tile = block.rows.begin; tile < block.rows.end; ++tile) {
       const Corner corner = corner_of(tile);
       const std::int64_t pixel =
           (((corner.image * height().output) + corner.y) * width().output) + corner.x;
-      finite &= filters_->transforms->transform_output(
+      finite &= form_->transforms->transform_output(
           {.transformed = sums_.of_tile(launch, thread, tile - block.rows.begin),
            .result = result.from(pixel, block.columns.begin),
            .epilogue = epilogue.from(pixel, block.columns.begin),
@@ -178,21 +187,11 @@ class WinogradConvolution {
     return finite;
   }
 
-  // Rare enough to pack the weights anew, rather than keep them in a second form.
-  void redo_directly(Launch launch) const {
-    WeightCache weights;
-    const Kernel kernel = make_gemm_convolution(
-        *filters_->node, filters_->weight, {.simd = *simd_, .options = {}, .weights = weights});
-    const PreparedKernel prepared = kernel.prepare(signature_);
-    const std::shared_ptr<std::byte> scratch = allocate(prepared.scratch_bytes);
-    launch.scratch = scratch.get();
-    prepared.launch(launch);
-  }
-
   const Simd* simd_;
-  const Filters* filters_;
-  Signature signature_;
+  const TileForm* form_;
+  Activation activation_;
   WindowGeometry window_;
+  std::vector<ImagePart> parts_;
   std::int64_t tile_;
   std::int64_t points_;
   std::int64_t tiles_down_;
@@ -203,45 +202,65 @@ class WinogradConvolution {
   ScratchArray<float> zeros_;  // A pixel of the padding.
 };
 
-// The filters are packed before any shape is known. The large tile saves more multiplications,
-// but its filters are larger too, and with few tiles fetching them takes longer than using them.
-const WinogradTransforms& choose_tile(const Node& node, const Constant& weight, const Simd& simd) {
-  constexpr std::int64_t kUsualImageSide = 256;
-  constexpr double kMostFilterBytesForATile = 2 << 20;
-  double tiles = 1;
-  for (const std::int64_t axis : {1, 2}) {
-    const Dim& length = node.result()->dim(axis);
-    SymbolRanges symbols;
-    length.collect_symbols(symbols);
-    Bindings usual;
-    for (const auto& [name, range] : symbols) {
-      usual[name] = std::clamp(kUsualImageSide, range.low, range.high);
+class WinogradKernel {
+ public:
+  WinogradKernel(const Node& node, const Constant& weight, const KernelContext& context)
+      : simd_(&context.simd),
+        node_(&node),
+        direct_(make_gemm_convolution(node, context)),
+        small_(form_for(simd_->convolutions->winograd_2x2, weight, context)),
+        large_(form_for(simd_->convolutions->winograd_4x4, weight, context)) {}
+
+  PreparedKernel operator()(const Signature& signature) const {
+    const PreparedKernel direct = direct_.prepare(signature);
+    const WindowGeometry window(*node_, std::span(signature.operand(1).shape).subspan(2),
+                                signature);
+    const std::int64_t tile = fastest_winograd_tile({.images = window.images,
+                                                     .height = window.axes[1].output,
+                                                     .width = window.axes[2].output,
+                                                     .channels = window.input_channels,
+                                                     .filters = window.output_channels,
+                                                     .skips_zeros = skips_zeros(*simd_, *node_)},
+                                                    simd_->lanes);
+    ScratchPlan scratch(signature);
+    std::optional<WinogradConvolution> tiled;
+    if (tile != 0) {
+      tiled.emplace(*simd_, *node_, tile == 2 ? small_ : large_, window, signature, scratch);
     }
-    tiles *= static_cast<double>(ceil_div(length.evaluate(usual), simd.winograd_4x4.tile));
+    const auto launch = [this, tile, tiled, direct = direct.launch](const Launch& it) {
+      auto& stream = static_cast<CpuStream&>(it.stream);
+      if (tiled && tiled->run(it)) {
+        stream.stand_in(tile == 2 ? "winograd_2x2" : "winograd_4x4");
+      } else {
+        stream.stand_in(direct_.name);
+        direct(it);
+      }
+    };
+    return {.scratch_bytes = std::max(scratch.bytes(), direct.scratch_bytes), .launch = launch};
   }
-  const double bytes = static_cast<double>(weight.byte_size()) / 9 * kMostPoints;
-  return bytes <= tiles * kMostFilterBytesForATile ? simd.winograd_4x4 : simd.winograd_2x2;
-}
+
+ private:
+  static TileForm form_for(const WinogradTransforms& transforms, const Constant& weight,
+                           const KernelContext& context) {
+    return {
+        .transforms = &transforms,
+        .filters = {context, weight, winograd_packing(context.simd, transforms, weight.shape())}};
+  }
+
+  const Simd* simd_;
+  const Node* node_;
+  Kernel direct_;
+  TileForm small_;
+  TileForm large_;
+};
 
 }  // namespace
 
-bool suits_winograd(const Node& node, const Constant& weight) {
-  const Extents ones{1, 1};
-  const Extents& shape = weight.shape();
-  return node.get(attr::kStrides) == ones && node.get(attr::kDilations) == ones && shape[2] == 3 &&
-         shape[3] == 3 && shape[1] >= kLeastChannels;
-}
-
 Kernel make_winograd_convolution(const Node& node, const Constant& weight,
                                  const KernelContext& context) {
-  const WinogradTransforms& transforms = choose_tile(node, weight, context.simd);
-  const Filters filters{.node = &node,
-                        .weight = weight,
-                        .transforms = &transforms,
-                        .packed = pack_winograd_filters(weight, transforms, context)};
-  return {.name = fmt::format("winograd_{0}x{0}", transforms.tile),
+  return {.name = "gemm_or_winograd",
           .access = {Access::kDense, Access::kPacked},
-          .prepare = prepare_as<WinogradConvolution>(std::cref(context.simd), filters)};
+          .prepare = WinogradKernel(node, weight, context)};
 }
 
 }  // namespace mxc::cpu

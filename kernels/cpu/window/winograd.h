@@ -12,10 +12,8 @@
 
 namespace mxc::cpu {
 
-// For a convolution with one group that is not transposed: whether it is 3 × 3, with no stride or
-// dilation, and has the channels to gain from this.
-bool suits_winograd(const Node& node, const Constant& weight);
-
+// For a node that may_use_winograd. Each shape gets the tile that is fastest for it, or the direct
+// sum, and the filters are packed only in the forms that a run has used.
 Kernel make_winograd_convolution(const Node& node, const Constant& weight,
                                  const KernelContext& context);
 
