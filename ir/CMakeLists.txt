@@ -29,6 +29,7 @@ mxc_library(mxc_ir
     ops/elementwise.cc
     ops/epilogue.cc
     ops/gather.cc
+    ops/joined_convolution.cc
     ops/layout.cc
     ops/loops.cc
     ops/matmul.cc

@@ -11,6 +11,7 @@
 #include "ir/ops/dynamic.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
+#include "ir/ops/joined_convolution.h"
 #include "ir/ops/layout.h"
 #include "ir/ops/loops.h"
 #include "ir/ops/matmul.h"
@@ -92,6 +93,7 @@ constexpr std::array kOps{
     &kLinear,
     &kConvolve,
     &kConv,
+    &kJoinedConv,
     &kPool,
     &kResize,
     &kSoftmax,

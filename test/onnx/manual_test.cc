@@ -66,6 +66,8 @@ std::map<std::string_view, std::string> typical_nodes() {
       {"gather_elements", "%x, %i {axis = 1}"},
       {"gelu", "%x {form = erf}"},
       {"iota", "n"},
+      {"joined_conv",
+       "%image, %filter {shape = [n, 16, 8], resized = [0], groups = 1, " + window + "}"},
       {"layer_norm", "%x {epsilon = 0.001}"},
       {"linear", "%x, %w"},
       {"matmul", "%x, %w"},

@@ -48,18 +48,21 @@ TEST(RandomGraphs, KeepTheirNumbersAtO3) {
     compare_levels(seed, total);
   }
   // The graphs must reach the rules, and their refusals too.
-  for (const char* rule : {"erf-gelu",       "tanh-gelu",
-                           "silu-gate",      "rms-norm",
-                           "layer-norm",     "norm-residual",
-                           "softmax",        "rope",
-                           "attention",      "attention-scale",
-                           "grouped-keys",   "channel-scale",
-                           "channel-bias",   "residual",
-                           "activation",     "padded-conv",
-                           "pack-linears",   "elementwise-chain",
-                           "trim-rows",      "trim-queries",
-                           "sink-transpose", "transposes-around-reshape",
-                           "gather-as-slice"}) {
+  for (const char* rule : {"erf-gelu",        "tanh-gelu",
+                           "silu-gate",       "rms-norm",
+                           "layer-norm",      "norm-residual",
+                           "softmax",         "rope",
+                           "attention",       "attention-scale",
+                           "grouped-keys",    "channel-scale",
+                           "channel-bias",    "residual",
+                           "activation",      "padded-conv",
+                           "pack-linears",    "elementwise-chain",
+                           "trim-rows",       "trim-queries",
+                           "sink-transpose",  "transposes-around-reshape",
+                           "gather-as-slice", "relative-attention",
+                           "mask-product",    "factored-mask",
+                           "earlier-stride",  "later-upsampling",
+                           "allow-winograd",  "joined-conv"}) {
     EXPECT_GT(total.fired[rule], 0) << rule;
   }
   EXPECT_GT(total.refusals.size(), 20);

@@ -11,11 +11,11 @@ constexpr double kFetchCost = 16;
 
 }  // namespace
 
-BlockGrid::BlockGrid(const Simd& simd, std::int64_t rows, std::int64_t columns, std::int64_t shares)
+BlockGrid::BlockGrid(std::int64_t unit, std::int64_t rows, std::int64_t columns, std::int64_t shares)
     : columns_(columns),
-      panel_width_(simd.panel_width),
+      panel_width_(unit),
       rows_{.length = rows},
-      panels_{.length = ceil_div(columns, simd.panel_width)} {
+      panels_{.length = ceil_div(columns, unit)} {
   double least = std::numeric_limits<double>::infinity();
   for (std::int64_t down = 1; down <= std::min(shares, rows); ++down) {
     const std::int64_t across = std::min(shares / down, panels_.length);

@@ -20,7 +20,10 @@ class BlockGrid {
  public:
   // Of the grids with at most `shares` cells, takes the one whose largest cell costs least,
   // counting the operands that it must read. A share starts out as one block.
-  BlockGrid(const Simd& simd, std::int64_t rows, std::int64_t columns, std::int64_t shares);
+  BlockGrid(const Simd& simd, std::int64_t rows, std::int64_t columns, std::int64_t shares)
+      : BlockGrid(simd.panel_width, rows, columns, shares) {}
+  // The same, where `unit` columns, a whole number of panels, count as one panel.
+  BlockGrid(std::int64_t unit, std::int64_t rows, std::int64_t columns, std::int64_t shares);
 
   // The same shares, in blocks of at most so many rows or, rounded up to panels, columns.
   BlockGrid with_rows(std::int64_t most) const;

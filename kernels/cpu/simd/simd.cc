@@ -4,8 +4,7 @@
 #include <map>
 #include <vector>
 
-// Besides the compiler's baseline, only the sets that change the vector width or bring FMA.
-#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE2 | HWY_NEON_WITHOUT_AES))
+#include "kernels/cpu/simd/targets.h"
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd/simd.cc"
 #include <hwy/foreach_target.h>
@@ -15,9 +14,11 @@
 #include "kernels/cpu/simd/packing-inl.h"
 #include "kernels/cpu/simd/panel-inl.h"
 #include "kernels/cpu/simd/rows-inl.h"
-#include "kernels/cpu/simd/winograd-inl.h"
 
 namespace mxc::cpu::HWY_NAMESPACE {
+
+extern const ConvolutionRoutines kConvolutionRoutines;
+
 namespace {
 
 Simd plain_table() {
@@ -36,8 +37,7 @@ Simd plain_table() {
           .pack_panel = pack_panel,
           .panel_multipliers = {multiply_panel<FloatProducts>, multiply_panel<ShortPairProducts>},
           .finish = finish,
-          .winograd_2x2 = winograd_transforms<TwoOutputs>(),
-          .winograd_4x4 = winograd_transforms<FourOutputs>()};
+          .convolutions = &kConvolutionRoutines};
 }
 
 template <typename Products>

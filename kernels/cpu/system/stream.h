@@ -3,6 +3,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string_view>
+#include <utility>
 
 #include "kernels/cpu/support/function_ref.h"
 #include "runtime/backend.h"
@@ -22,6 +24,10 @@ class CpuStream final : public Stream {
   void batch(const std::function<void()>& work, std::unique_ptr<Recording>* recording) override;
   void copy(std::byte* to, const std::byte* from, std::int64_t bytes) override;
   void synchronize() override {}
+  std::string_view take_stand_in() override { return std::exchange(stand_in_, {}); }
+
+  // For a kernel that has several forms: names the one that ran. The name lasts as the model does.
+  void stand_in(std::string_view name) { stand_in_ = name; }
 
   // Calls `job(0)`, and `job(thread)` on each other thread that is ready in time. Returns once all
   // these calls have. The job must not throw, and must bear being called again when it is done.
@@ -33,6 +39,7 @@ class CpuStream final : public Stream {
   void help(int thread);
 
   int threads_;
+  std::string_view stand_in_;
   bool convened_ = false;
   bool wants_help_ = false;  // Whether a job was shared since the last batch began.
   // What the helpers poll, on a cache line of its own.
