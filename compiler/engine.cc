@@ -46,7 +46,7 @@ Engine make_engine(const Module& module, const EngineOptions& options, const Obs
 
 std::shared_ptr<const Model> prepare_model(Module module, const EngineOptions& options,
                                            const Observer& observer) {
-  observer.stage("packing the weights");
+  observer.stage("lowering");
   return std::make_shared<const Model>(std::move(module), backend_of(options));
 }
 

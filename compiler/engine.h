@@ -26,7 +26,7 @@ std::string device_name(const EngineOptions& options);
 // The engine has its own copy of the graph.
 Engine make_engine(const Module& module, const EngineOptions& options, const Observer& observer);
 
-// Lowers the module for the options' back end, and packs its weights.
+// Lowers the module for the options' back end.
 std::shared_ptr<const Model> prepare_model(Module module, const EngineOptions& options,
                                            const Observer& observer);
 

@@ -105,7 +105,8 @@ Source read_source(const fs::path& path, const CompileOptions& options) {
       source.module = parse(file->text(), {.file_name = path.string()});
       break;
     case ModelFormat::kCompiled: {
-      ModelFile compiled = read_model_file(file, Outlines::kAccept);
+      ModelFile compiled =
+          read_model_file(file, {.accept_outline = true, .check_weights = options.check_weights});
       source.module = std::move(compiled.module);
       source.manifest = std::move(compiled.manifest);
       source.target = with_context(file_name, [&] { return target_in(source.manifest); });
@@ -149,6 +150,11 @@ Source load_source(const fs::path& path, const CompileOptions& options, const Ob
                               options.precision));
   }
   return source;
+}
+
+Source load_checked_source(const fs::path& path, CompileOptions options, const Observer& observer) {
+  options.check_weights = true;
+  return load_source(path, options, observer);
 }
 
 std::string precision_of(const Module& module) {

@@ -43,6 +43,10 @@ struct Source {
 // Raises an Error if the file is no model, or if the options ask for what cannot be done with it.
 Source load_source(const std::filesystem::path& path, const CompileOptions& options,
                    const Observer& observer);
+// The same, but an .mxc's weights are always compared with their checksums. It is for jobs that
+// vouch for the weights or write them anew.
+Source load_checked_source(const std::filesystem::path& path, CompileOptions options,
+                           const Observer& observer);
 
 // As --precision spells it: int8 if anything is quantised, or else the type of most weights.
 std::string precision_of(const Module& module);

@@ -66,7 +66,12 @@ def test_a_damaged_weight(succeeds, refuses, classifier):
     contents = bytearray(Path("model.mxc").read_bytes())
     contents[contents.index(classifier.weights["table"].tobytes()) + 100] ^= 1
     Path("model.mxc").write_bytes(contents)
-    refuses("run", "model.mxc", "--inputs", "inputs.npz", "-o", "out.npz", saying="damaged")
+    run = ("run", "model.mxc", "--inputs", "inputs.npz", "-o", "out.npz")
+    for command in (run, ("bench", "model.mxc"), ("inspect", "model.mxc")):
+        refuses(*command, "--check-weights", saying="damaged")
+    refuses("verify", "model.mxc", saying="damaged")
+    refuses("compile", "model.mxc", "-o", "again.mxc", saying="damaged")
+    succeeds(*run)  # It does not read the whole file.
 
 
 def test_cycle(refuses):

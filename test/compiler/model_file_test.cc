@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 #include "ir/ops/control.h"
@@ -40,6 +41,13 @@ Module yielding(const std::vector<Constant>& constants) {
   return module;
 }
 
+std::string changed(std::string bytes, std::size_t index) {
+  bytes[index] = static_cast<char>(~bytes[index]);
+  return bytes;
+}
+
+constexpr ReadOptions kThorough{.check_weights = true};
+
 class ModelFileTest : public ::testing::Test {
  protected:
   std::string bytes_of(const Module& module, const Manifest& manifest = {}) const {
@@ -51,9 +59,9 @@ class ModelFileTest : public ::testing::Test {
     return bytes;
   }
 
-  ModelFile read(std::string_view bytes) const {
+  ModelFile read(std::string_view bytes, ReadOptions options = {}) const {
     std::filesystem::remove(folder_ / "model.mxc");
-    return read_model_file(MappedFile::open(folder_.write("model.mxc", bytes)));
+    return read_model_file(MappedFile::open(folder_.write("model.mxc", bytes)), options);
   }
 
  private:
@@ -106,17 +114,33 @@ TEST_F(ModelFileTest, LoadsAndStoresASharedWeightOnce) {
 
 TEST_F(ModelFileTest, ChecksAWeightOfManyPiecesToItsEnd) {
   std::string bytes = bytes_of(yielding({Tensor(DType::kU8, {9'000'000})}));
-  EXPECT_EQ(read(bytes).module.output_names.size(), 1);
+  EXPECT_EQ(read(bytes, kThorough).module.output_names.size(), 1);
   bytes[bytes.size() - 20] = 1;
-  EXPECT_TRUE(raises([&] { read(bytes); }, "weight 0 fails the checksum"));
+  EXPECT_TRUE(raises([&] { read(bytes, kThorough); }, "weight 0 fails the checksum"));
+}
+
+TEST_F(ModelFileTest, ChecksTheHeadAlwaysAndTheWeightsOnRequest) {
+  const std::string whole = bytes_of(parse(kModel), {{"key", "value"}});
+  file::Header header;
+  std::memcpy(static_cast<void*>(&header), whole.data(), sizeof(header));
+  const std::size_t head_size = sizeof(header) + header.manifest_size + header.graph_size +
+                                (header.weight_count * sizeof(file::WeightEntry));
+  for (std::size_t i = 0; i < head_size; ++i) {
+    ASSERT_TRUE(raises([&] { read(changed(whole, i)); }, "model.mxc")) << "byte " << i;
+  }
+  EXPECT_NO_THROW(read(changed(whole, head_size + 100)));
+}
+
+TEST_F(ModelFileTest, AlwaysChecksTheSourceInAnOutline) {
+  const std::string whole = bytes_of(parse(kModel), {{kOutlineKey, "\"axes\""}});
+  EXPECT_TRUE(raises([&] { read(changed(whole, whole.size() - 100), {.accept_outline = true}); },
+                     "weight 1 fails the checksum"));
 }
 
 TEST_F(ModelFileTest, RefusesAChangeToAnyByte) {
   const std::string whole = bytes_of(parse(kModel), {{"key", "value"}});
   for (std::size_t i = 0; i < whole.size(); ++i) {
-    std::string bytes = whole;
-    bytes[i] = static_cast<char>(~bytes[i]);
-    ASSERT_TRUE(raises([&] { read(bytes); }, "model.mxc")) << "byte " << i;
+    ASSERT_TRUE(raises([&] { read(changed(whole, i), kThorough); }, "model.mxc")) << "byte " << i;
   }
 }
 

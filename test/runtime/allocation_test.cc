@@ -28,7 +28,7 @@ TEST(Allocation, AWarmRunMakesNone) {
 TEST(Allocation, ALargeWeightIsPackedByTheSecondRunOrOnRequest) {
   for (const bool on_request : {false, true}) {
     Session session(model_of(R"(graph(%x: f32[3, 300]) {
-      %w = constant f32[300, 300] random(1)  %y = linear %x, %w  yield %y })"));
+      %w = constant f32[300, 300] weight(0)  %y = linear %x, %w  yield %y })"));
     const Tensors inputs{Tensor(DType::kF32, {3, 300})};
     Tensors outputs;
     const auto allocations_of_a_run = [&] {

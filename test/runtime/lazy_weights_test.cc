@@ -18,14 +18,15 @@ namespace mxc::testing {
 namespace {
 
 Tensor random_matrix(std::int64_t rows, std::int64_t columns) {
-  Random random(rows);
-  return random_tensor(DType::kF32, {rows, columns}, random);
+  const std::string text = fmt::format(
+      "graph() {{ %x = constant f32[{}, {}] random(7, -0.1, 0.1)  yield %x }}", rows, columns);
+  return interpret(parse(text), {}).front();
 }
 
 // Large enough for its first use to do without the packed form.
 std::string large_linear(std::int64_t depth, std::int64_t columns, bool transposed) {
   return fmt::format(R"(graph(%x: f32[n, {0}], %residual: f32[n, {1}]) {{
-      %w = constant f32[{2}, {3}] random(1, -0.1, 0.1)
+      %w = constant f32[{2}, {3}] weight(0)
       %bias = constant f32[{1}] random(2)
       %y = linear %x, %w, %bias, %residual {{activation = gelu, transposed_weight = {4}}}
       yield %y }})",
@@ -56,7 +57,7 @@ TEST(LazyWeights, TheFirstRunGivesTheBitsOfLaterOnes) {
        {Sizes{1, 257, 259}, {1, 1601, 67}, {7, 3, 22001}, {5, 9400, 7}, {515, 771, 87}}) {
     for (const bool transposed : {false, true}) {
       SCOPED_TRACE(fmt::format("{}×{}×{}, transposed: {}", rows, depth, columns, transposed));
-      expect_equal_runs(parse(large_linear(depth, columns, transposed)),
+      expect_equal_runs(parse_with_weights(large_linear(depth, columns, transposed)),
                         {random_matrix(rows, depth), random_matrix(rows, columns)});
     }
   }

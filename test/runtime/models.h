@@ -7,11 +7,20 @@
 #include "ir/text/parser.h"
 #include "kernels/cpu/backend.h"
 #include "runtime/session.h"
+#include "test/support/tensors.h"
 
 namespace mxc::testing {
 
+// A `weight(N)` is random, and stored as in a compiled model; a `random` constant is computed anew.
+inline Module parse_with_weights(std::string_view text) {
+  return parse(text, {.load_weight = [](std::int64_t index, DType dtype, const Extents& shape) {
+                 Random random(index);
+                 return Constant(random_tensor(dtype, shape, random));
+               }});
+}
+
 inline std::shared_ptr<const Model> model_of(std::string_view text) {
-  return std::make_shared<const Model>(parse(text), cpu::make_backend());
+  return std::make_shared<const Model>(parse_with_weights(text), cpu::make_backend());
 }
 
 // An embedding, a packed projection, attention, a norm and a convolution.
