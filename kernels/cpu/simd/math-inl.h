@@ -27,10 +27,49 @@ HWY_INLINE Vector polynomial(Vector x, const std::array<float, kCount>& coeffici
   return sum;
 }
 
+// The same in powers of x², two coefficients at a time: one more product, but half the latency.
+template <std::size_t kCount>
+HWY_INLINE Vector polynomial_in_pairs(Vector x, const std::array<float, kCount>& coefficients) {
+  static_assert(kCount % 2 == 0);
+  const auto pair = [&](std::size_t i) HWY_ATTR {
+    return hn::MulAdd(splat(coefficients[i + 1]), x, splat(coefficients[i]));
+  };
+  const Vector square = x * x;
+  Vector sum = pair(kCount - 2);
+#pragma GCC unroll 8
+  for (std::size_t i = 4; i <= kCount; i += 2) {
+    sum = hn::MulAdd(sum, square, pair(kCount - i));
+  }
+  return sum;
+}
+
+// Adding this rounds to an integer n, and leaves the exponent field of 2ⁿ in the low bits.
+inline constexpr float kShifter = 0x1.8p23F + 127;
+
+// 2ⁿ, from n + kShifter. For n = -127 it is 0.
+HWY_INLINE Vector power_of_two(Vector shifted) {
+  return hn::BitCast(kFloats,
+                     hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
+}
+
+// 2ʳ for |r| ≤ 1/2.
+inline constexpr std::array kExp2{1.0F,          0.693147004F,   0.240222424F,
+                                  0.0555073358F, 0.00967151672F, 0.0013264739F};
+
+// eˣ for x ≤ 0, as a softmax needs it. The relative error grows from 2 units in the last place by
+// one more for each fall of x by 8 (by 1 without FMA), so it is small beside the largest weight.
+HWY_INLINE Vector softmax_exp(Vector x) {
+  const Vector underflow = splat(-88);
+  const Vector log2e = splat(std::numbers::log2e_v<float>);
+  // On x86 a maximum passes on its second operand if that is a NaN.
+  x = HWY_ARCH_X86 ? hn::Max(underflow, x) : hn::IfThenElse(x < underflow, underflow, x);
+  const Vector shifted = hn::MulAdd(x, log2e, splat(kShifter));
+  const Vector r = hn::MulSub(x, log2e, shifted - splat(kShifter));
+  return polynomial(r, kExp2) * power_of_two(shifted);
+}
+
 // eˣ = 2ⁿ · eʳ with |r| ≤ ln(2) / 2, for x ≤ 88. A result that would be subnormal is 0.
 HWY_INLINE Vector bounded_exp(Vector x) {
-  // Adding this rounds to an integer, and leaves the exponent field of 2ⁿ in the low bits.
-  constexpr float kShifter = 0x1.8p23F + 127;
   constexpr float kLn2High = 0x1.62ep-1F;  // Short, so that n times it is exact.
   constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
   constexpr float kUnderflow = -87.3F;
@@ -40,9 +79,7 @@ HWY_INLINE Vector bounded_exp(Vector x) {
   const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kShifter));
   const Vector n = shifted - splat(kShifter);
   const Vector r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
-  const Vector power =
-      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
-  return hn::IfThenZeroElse(x < splat(kUnderflow), polynomial(r, kExp) * power);
+  return hn::IfThenZeroElse(x < splat(kUnderflow), polynomial(r, kExp) * power_of_two(shifted));
 }
 
 // As the square of the half power, which overflows exactly where eˣ does.
@@ -107,13 +144,16 @@ HWY_INLINE Vector tanh(Vector x) {
   return hn::IfThenElse(hn::Abs(x) < splat(kNearZero), x * polynomial(x * x, kTanh), far);
 }
 
-// The chance that a standard normal variable exceeds z ≥ 0, within 1e-7. The fit is of its
-// logarithm on [0, 6], and keeps falling beyond.
+// The chance that a standard normal variable exceeds z ≥ 0, within 1.3e-7. The fit is of its binary
+// logarithm on [0, 6], weighted by the chance. Beyond, the chance is below 1e-9, and taken as 0.
 HWY_INLINE Vector normal_tail(Vector z) {
-  constexpr std::array kLogTail{-0.693147123F,    -0.797887683F,   -0.318277389F,
-                                -0.0364597812F,   0.00501044653F,  -0.000189599028F,
-                                -8.72354212e-05F, 1.80009465e-05F, -1.15200123e-06F};
-  return bounded_exp(polynomial(z, kLogTail));
+  constexpr std::array kLogTail{
+      -1.0F,          -1.15110886F,     -0.459164321F,    -0.0526665933F,
+      0.00736311032F, -0.000406972074F, -5.76992206e-05F, 8.85863119e-06F};
+  const Vector logarithm = polynomial_in_pairs(z, kLogTail);
+  const Vector shifted = logarithm + splat(kShifter);
+  const Vector r = logarithm - (shifted - splat(kShifter));
+  return hn::IfThenZeroElse(z > splat(6), polynomial(r, kExp2) * power_of_two(shifted));
 }
 
 HWY_INLINE Vector erf(Vector x) {
@@ -128,7 +168,7 @@ HWY_INLINE Vector relu(Vector x) { return hn::IfThenZeroElse(x < splat(0), x); }
 
 HWY_INLINE Vector gelu(Vector x) {
   const Vector tail = normal_tail(hn::Abs(x));
-  return x * hn::IfThenElse(x < splat(0), tail, splat(1) - tail);
+  return x * hn::IfNegativeThenElse(x, tail, splat(1) - tail);
 }
 
 // (1 + tanh(u)) / 2 = sigmoid(2u)
