@@ -29,6 +29,7 @@ inline constexpr std::int64_t kStripePanels = kStripeWidth / kPanelWidth;
 // A run of a stripe has at most 16 KiB of weights.
 using Marks = std::conditional_t<(kLanes > 8), std::uint32_t, std::uint64_t>;
 inline constexpr std::int64_t kRunLength = 8 * sizeof(Marks);
+inline constexpr std::int64_t kRunFloats = kRunLength * kPanelWidth;  // In one panel.
 inline constexpr std::int64_t kMostSparseRows = 128;
 inline constexpr std::int64_t kMostSparseDepth = 1024;
 // With fewer rows, fetching the weights takes all the time.
@@ -82,9 +83,31 @@ struct SparseRun {
   bool is_last;
 };
 
+// Each row fetches `fetch_step` floats of each upcoming panel, and what the next rows need.
+HWY_INLINE void prefetch_ahead(const SparseRun& run, std::int64_t row, std::int64_t fetch_step) {
+  for (std::int64_t at = row * fetch_step; at < std::min((row + 1) * fetch_step, kRunFloats);
+       at += kLineFloats) {
+    for (std::int64_t panel = 0; panel < kStripePanels; ++panel) {
+      __builtin_prefetch(run.upcoming + (panel * run.panels.stride) + at, 0, 2);
+    }
+  }
+#pragma GCC unroll 4
+  for (std::int64_t at = 0; at < kRunLength; at += kLineFloats) {
+    hwy::Prefetch(run.a.row(row + 1) + at);
+  }
+  if (run.is_last) {
+#pragma GCC unroll 8
+    for (std::int64_t at = 0; at < kStripeWidth; at += kLineFloats) {
+      prefetch_for_writing(run.c.row(row + 2) + at);
+      if (run.epilogue.residual.data != nullptr) {
+        hwy::Prefetch(run.epilogue.residual.row(row + 2) + at);
+      }
+    }
+  }
+}
+
 HWY_NOINLINE HWY_FLATTEN inline void multiply_run(const SparseRun& arguments) {
   const SparseRun run = arguments;  // A copy that the stores cannot alias.
-  constexpr std::int64_t kRunFloats = kRunLength * kPanelWidth;
   const std::int64_t fetch_step = round_up(ceil_div(kRunFloats, run.rows), kLineFloats);
   std::array<Vector, kStripeVectors> sums;
   const auto each = [&](const auto& visit) HWY_ATTR {
@@ -94,26 +117,7 @@ HWY_NOINLINE HWY_FLATTEN inline void multiply_run(const SparseRun& arguments) {
     }
   };
   for (std::int64_t row = 0; row < run.rows; ++row) {
-    for (std::int64_t at = row * fetch_step; at < std::min((row + 1) * fetch_step, kRunFloats);
-         at += kLineFloats) {
-      for (std::int64_t panel = 0; panel < kStripePanels; ++panel) {
-        __builtin_prefetch(run.upcoming + (panel * run.panels.stride) + at, 0, 2);
-      }
-    }
-#pragma GCC unroll 4
-    for (std::int64_t at = 0; at < kRunLength; at += kLineFloats) {
-      hwy::Prefetch(run.a.row(row + 1) + at);
-    }
-    if (run.is_last) {
-#pragma GCC unroll 8
-      for (std::int64_t at = 0; at < kStripeWidth; at += kLineFloats) {
-        prefetch_for_writing(run.c.row(row + 2) + at);
-        if (run.epilogue.residual.data != nullptr) {
-          hwy::Prefetch(run.epilogue.residual.row(row + 2) + at);
-        }
-      }
-    }
-
+    prefetch_ahead(run, row, fetch_step);
     float* kept = run.sums + (row * kStripeWidth);
     if (run.is_first) {
       each([](Vector& sum, std::int64_t /*at*/) HWY_ATTR { sum = splat(0); });
@@ -165,11 +169,10 @@ HWY_FLATTEN inline void multiply_sparse_rows(const SparseProduct& product, Range
     return product.panels + (column / kPanelWidth * product.panel_stride) +
            (run * kRunLength * kPanelWidth);
   };
+  const float* afterwards = rows.end < product.rows ? product.panels : product.upcoming;
   for (std::int64_t column = 0; column < product.columns; column += kStripeWidth) {
-    const float* next_stripe = column + kStripeWidth < product.columns
-                                   ? panels_at(column + kStripeWidth, 0)
-                               : rows.end < product.rows ? product.panels
-                                                         : product.upcoming;
+    const float* next_stripe =
+        column + kStripeWidth < product.columns ? panels_at(column + kStripeWidth, 0) : afterwards;
     for (std::int64_t run = 0; run < runs; ++run) {
       multiply_run({.a = product.a.from(rows.begin, run * kRunLength),
                     .marks = marks[run].data(),
