@@ -9,6 +9,7 @@
 #include "ir/interpreter.h"
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/gather.h"
 #include "ir/ops/layout.h"
 #include "ir/ops/relative_attention.h"
 #include "ir/ops/source.h"
@@ -25,9 +26,20 @@ constexpr double kMaskedLevel = -1e3;
 
 std::string metadata_key(const std::string& output) { return "mxc.unused_padding." + output; }
 
+// What `value` was projected from. Its chain of first operands ends at an input, an embedding or
+// an earlier attention.
+const Value* source_of(const Value* value) {
+  while (value->producer() != nullptr && !value->producer()->operands().empty() &&
+         !value->producer()->is(ops::kGather) && !ops::is_attention(*value->producer())) {
+    value = value->producer()->operand(0);
+  }
+  return value;
+}
+
+// A decoder may happen to have as many queries as its encoder has keys.
 bool is_masked_self_attention(const Node& node) {
-  return ops::is_attention(node) && Tokens::of_keys(node).axes_of(node.result()).size() == 2 &&
-         penalty_of(node);
+  return ops::is_attention(node) && Tokens::of_keys(node).is_row_wise(node) &&
+         source_of(node.operand(0)) == source_of(node.operand(1)) && penalty_of(node);
 }
 
 // A shape alone does not tell: a pooled [batch, 128] may come from a length of 128.
@@ -35,10 +47,10 @@ std::unordered_set<const Value*> values_by_token(const Graph& graph, const Token
   std::unordered_set<const Value*> values;
   for (const Node& node : graph) {
     const bool is_row_wise = tokens.is_row_wise(node);
-    bool by_token = is_row_wise && ops::is_attention(node);
+    bool by_token = is_row_wise && is_masked_self_attention(node);
     for (std::size_t i = 0; i < node.operands().size() && !node.results().empty(); ++i) {
       if (values.contains(node.operand(i))) {
-        const bool keeps_shape = !node.op().traits.moves_data &&
+        const bool keeps_shape = !node.op().traits.moves_data && !ops::is_attention(node) &&
                                  node.operand(i)->shape() == node.results().front()->shape();
         by_token = by_token || keeps_shape || (is_row_wise && tokens.carries(node, i));
       }

@@ -1,6 +1,6 @@
 // Outputs whose padded positions the user has declared unused.
 //
-// A position is padded if it is masked as a key, for every query of every masked attention.
+// A position is padded if it is masked as a key, for every query of every masked self-attention.
 #pragma once
 
 #include <span>

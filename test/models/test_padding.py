@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from tools.models import cache, catalog
+from tools.models import archives, cache, catalog
 from tools.models.variants import Attention, Exporter, Size
 
 CLASSIFIERS = ("distilbert", "roberta", "deberta")
@@ -31,12 +31,12 @@ def irregular_case(model, attention):
     return {name: each.numpy() for name, each in (inputs | network.evaluate(inputs)).items()}
 
 
-@pytest.mark.parametrize("key", KEYS, ids=str)
-def test_packed_models_match_pytorch(mxc, key, tmp_path):
-    export = cache.fetch(key)
+def check_packed(mxc, model, export, tmp_path):
+    """`model` is a file with the same network as `export`."""
+    key = export.key
     compiled, inputs, outputs = (tmp_path / name for name in ("model.mxc", "in.npz", "out.npz"))
     option = "--unused-padding" if key.model in BY_TOKEN else "-O3"
-    process = mxc("compile", export.model, option, "--json", "-o", compiled)
+    process = mxc("compile", model, option, "--json", "-o", compiled)
     assert process.returncode == 0, process.stdout + process.stderr
     assert json.loads(process.stdout)["ops_after"]["bind"] == 1
 
@@ -44,11 +44,24 @@ def test_packed_models_match_pytorch(mxc, key, tmp_path):
     np.savez(inputs, **{name: case[name] for name in export.input_names})
     process = mxc("run", compiled, "--inputs", inputs, "-o", outputs)
     assert process.returncode == 0, process.stderr
-    # Some exporters change what SDPA gives for a row with no token; -O0 has the export's own.
-    process = mxc("run", export.model, "-O0", "--inputs", inputs, "-o", tmp_path / "plain.npz")
+    # For the row with no token, the export itself is the reference.
+    process = mxc("run", model, "-O0", "--inputs", inputs, "-o", tmp_path / "plain.npz")
     assert process.returncode == 0, process.stderr
     plain = np.load(tmp_path / "plain.npz")
     for name, actual in np.load(outputs).items():
         real = case["attention_mask"][..., None] if actual.ndim == 3 else 1
         np.testing.assert_allclose(actual[:-1], (case[name] * real)[:-1], rtol=0, atol=1e-3)
         np.testing.assert_allclose(actual, plain[name] * real, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("key", KEYS, ids=str)
+def test_onnx_exports(mxc, key, tmp_path):
+    export = cache.fetch(key)
+    check_packed(mxc, export.model, export, tmp_path)
+
+
+@pytest.mark.parametrize("form", archives.Form)
+@pytest.mark.parametrize("name", CLASSIFIERS + BY_TOKEN)
+def test_archives(mxc, name, form, tmp_path):
+    exported = archives.fetch(name, Size.TINY)
+    check_packed(mxc, exported.model(form), exported.onnx, tmp_path)
