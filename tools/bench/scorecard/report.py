@@ -62,7 +62,9 @@ def _case_line(row: Row, case: Comparison) -> list[str]:
 def _ratio_text(row: Row, ratio: Ratio) -> str:
     if row.kind is not Kind.STREAM:
         return str(ratio)
-    typical, low, high = (f"{1 / each - 1:+.0%}" for each in (ratio.typical, ratio.high, ratio.low))
+    typical, low, high = (
+        f"{1 / each - 1:+z.1%}" for each in (ratio.typical, ratio.high, ratio.low)
+    )
     return f"{typical} ({low} to {high})"
 
 

@@ -54,15 +54,14 @@ def _peak(rig: Rig, wanted: Selection) -> Table:
 
 
 def _passes(rig: Rig, wanted: Selection) -> Table:
-    """A pass that -O3 adds is timed wherever it changes the ops; another, where it first does."""
+    """A pass that -O3 adds is timed wherever it fires; another, only where it first does."""
     lines: list[list[str]] = []
     for case in PASS_CASES:
         workload = rig.workload(case)
-        lower = rig.mxc.report("compile", workload.export.model, *_lower_level(rig))["passes"]
-        measured = {line[0] for line in lines} & {effect["pass"] for effect in lower}
-        effects = rig.compile(workload)[1]["passes"]
-        for name in dict.fromkeys(effect["pass"] for effect in effects if effect["changes"]):
-            if name not in measured and wanted(f"{name} {case}"):
+        model = workload.export.model
+        done = {line[0] for line in lines} & rig.mxc.passes(model, level=2).keys()
+        for name, fires in rig.mxc.passes(model, level=3).items():
+            if fires and name not in done and wanted(f"{name} {case}"):
                 note(f"  {case} without {name}")
                 option = f"--disable-pass={name}"
                 cells = _against(rig, workload, rig.engine(workload, option))
@@ -73,10 +72,6 @@ def _passes(rig: Rig, wanted: Selection) -> Table:
         ["Pass", "Case", "With ms", "Without ms", "Gain"],
         sorted(lines, key=lambda line: line[0]),
     )
-
-
-def _lower_level(rig: Rig) -> list[str]:
-    return ["-O2", "--no-verify", "-o", str(rig.scratch / "lower.mxc")]
 
 
 def _threads(rig: Rig, wanted: Selection) -> Table:
