@@ -31,6 +31,16 @@ std::int64_t spread_stride(std::int64_t floats) {
 // A NaN wins.
 float larger(float a, float b) { return std::isnan(a) || a > b ? a : b; }
 
+// Those of `keys` that the terms are known to leave alone; if none, an empty range at their end.
+Range plain_keys(const Head& head, std::int64_t panel, Range keys) {
+  if (head.terms.empty()) {
+    return keys;
+  }
+  const KeySpan* span = head.spans.from(panel, 0).data;
+  const Range known = span != nullptr ? overlap(keys, span->plain) : Range();
+  return known.size() > 0 ? known : Range{.begin = keys.end, .end = keys.end};
+}
+
 std::int64_t longest_block(const HeadForm& form) {
   return form.position_queries > 0 ? kLongestBlockWithTables : kLongestBlock;
 }
@@ -247,11 +257,7 @@ void TileWorker::score(const Head& head, Range queries, Range keys, const float*
                        std::int64_t first_key_product, RunningSoftmax& softmax) {
   const std::int64_t width = plan_->width_;
   const Panel scores{.data = at(plan_->scores_), .rows = keys.size(), .columns = queries.size()};
-  const KeySpan* span = head.spans.from(queries.begin / width, 0).data;
-  const Range known = span != nullptr ? overlap(keys, span->plain) : Range();
-  const Range plain = head.terms.empty() ? keys
-                      : known.size() > 0 ? known
-                                         : Range{.begin = keys.end, .end = keys.end};
+  const Range plain = plain_keys(head, queries.begin / width, keys);
   const bool is_product_alone = plain.size() == keys.size() && !head.position_keys.present() &&
                                 !head.position_queries.present() && head.distance_bias == nullptr;
   routines_->score(
