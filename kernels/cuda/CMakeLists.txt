@@ -18,6 +18,7 @@ mxc_library(mxc_cuda
     adapt/expansions.cc
     adapt/norms.cc
     adapt/quantize_chains.cc
+    adapt/unpacking.cc
     attention/attention.cc
     backend.cc
     elementwise/activation.cc
@@ -35,6 +36,7 @@ mxc_library(mxc_cuda
     movement/indexed.cc
     reduction/norm.cc
     reduction/reduction.cc
+    size_limits.cc
     window/direct_convolution.cc
     window/pool.cc
     window/resize.cc

@@ -12,9 +12,11 @@
 #include "ir/ops/gather.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/packed_attention.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/reduction.h"
+#include "ir/ops/relative_attention.h"
 #include "ir/ops/resize.h"
 #include "ir/ops/scatter.h"
 #include "ir/ops/sort.h"
@@ -23,6 +25,7 @@
 #include "kernels/cuda/adapt/expansions.h"
 #include "kernels/cuda/adapt/norms.h"
 #include "kernels/cuda/adapt/quantize_chains.h"
+#include "kernels/cuda/adapt/unpacking.h"
 #include "kernels/cuda/attention/attention.h"
 #include "kernels/cuda/elementwise/elementwise.h"
 #include "kernels/cuda/factory.h"
@@ -59,12 +62,14 @@ const std::initializer_list<Entry> kFactories{
     {&ops::kLayerNorm, &kNormKernel},
     {&ops::kLinear, &kProductKernel},
     {&ops::kMatmul, &kProductKernel},
+    {&ops::kPackedAttention, &kAttentionKernel},
     {&ops::kPad, &kPadKernel},
     {&ops::kPool, &kPoolKernel},
     {&ops::kQuantizeDynamic, &kQuantizeDynamicKernel},
     {&ops::kQuantizedConv, &kQuantizedProductKernel},
     {&ops::kQuantizedLinear, &kQuantizedProductKernel},
     {&ops::kReduce, &kReduceKernel},
+    {&ops::kRelativeAttention, &kAttentionKernel},
     {&ops::kResize, &kResizeKernel},
     {&ops::kRmsNorm, &kNormKernel},
     {&ops::kRope, &kRopeKernel},
@@ -93,6 +98,7 @@ class CudaBackend final : public Backend {
   Module adapt(const Module& module) const override {
     Module adapted = clone(module);
     dequantize_refused_products(*adapted.graph, kQuantizedProductKernel.refusal);
+    unpack_refused_attention(*adapted.graph);
     split_linear_activations(*adapted.graph);
     defer_expansions(*adapted.graph);
     fuse_norm_neighbours(*adapted.graph);

@@ -17,6 +17,7 @@ set_target_properties(mxc_cuda_emulated_module PROPERTIES
 
 # The tests that mean the same on the emulator and on a GPU.
 add_library(mxc_cuda_suite OBJECT
+  attention_kinds_test.cc
   element_type_cases.cc
   kernel_test.cc
   matmul_cases.cc
@@ -51,6 +52,7 @@ mxc_test(cuda_runtime_test
     loader_test.cc
     matmul_test.cc
     runtime_test.cc
+    size_limits_test.cc
     ../support/heap.cc
   LIBRARIES mxc_cuda mxc_cuda_emulated)
 target_link_options(cuda_runtime_test PRIVATE

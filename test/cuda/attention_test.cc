@@ -84,9 +84,9 @@ class CudaAttention : public ::testing::TestWithParam<Form> {
     return operands;
   }
 
-  // Compares an op on the inputs %0, %1, ... with the interpreter, and returns its one launch.
-  static emulator::Launch run(const std::string& op, const Tensors& inputs,
-                              double tolerance = GetParam().tolerance()) {
+  // Compares an op on the inputs %0, %1, ... with the interpreter, and returns its launches.
+  static std::vector<emulator::Launch> launches_of(const std::string& op, const Tensors& inputs,
+                                                   double tolerance = GetParam().tolerance()) {
     std::string arguments;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       arguments += fmt::format("{}%{}: {}", i == 0 ? "" : ", ", i, inputs[i].type());
@@ -96,8 +96,15 @@ class CudaAttention : public ::testing::TestWithParam<Form> {
         clone(module), cuda::make_backend(cuda::open_gpu(), {.tf32 = GetParam().tf32})));
     emulator::clear_counters();
     EXPECT_TRUE(close(session.run(inputs), interpret(module, inputs), tolerance)) << op;
-    EXPECT_EQ(emulator::counters().launches.size(), 1);
-    return emulator::counters().launches.at(0);
+    return emulator::counters().launches;
+  }
+
+  // For an op of one launch.
+  static emulator::Launch run(const std::string& op, const Tensors& inputs,
+                              double tolerance = GetParam().tolerance()) {
+    const std::vector<emulator::Launch> launches = launches_of(op, inputs, tolerance);
+    EXPECT_EQ(launches.size(), 1);
+    return launches.at(0);
   }
 
   // The table is a mask if it holds bools, and else a bias.
@@ -149,6 +156,22 @@ TEST_P(CudaAttention, SkipsAboveTheDiagonalOfACausalBias) {
   };
   // Ten of the sixteen squares of 64 touch the diagonal or lie below it.
   EXPECT_NEAR(work(kLowest) / work(-1), 10.0 / 16, 0.03);
+}
+
+TEST_P(CudaAttention, SkipsTheDistancesThatABiasRulesOut) {
+  const Problem problem{.queries = 16, .keys = 3 * kStep, .features = 8};
+  const auto work = [&](double far) {
+    // Only keys of the first step are that far from a query.
+    const Tensor bias = table_of(
+        DType::kF32, {.queries = 1, .keys = problem.queries + problem.keys - 1},
+        [&](auto, std::int64_t distance) { return distance >= (2 * kStep) + 15 ? 0 : far; });
+    Tensors operands = operands_of(problem);
+    operands.push_back(bias);
+    return product_work(run(R"(relative_attention %0, %1, %2, none, none, none, none, none, none,
+                               none, %3 {scale = 0.0625})",
+                            operands));
+  };
+  EXPECT_LT(2 * work(-kInfinity), work(-1));
 }
 
 TEST_P(CudaAttention, KeepsWhatALowBiasDoesNotRuleOut) {
@@ -211,6 +234,40 @@ TEST_P(CudaAttention, HasNoBankConflictsAndWastesNoSectors) {
   }
 }
 
+TEST_P(CudaAttention, SizesAPackedGridByItsRowsAndNotByTheLongestSequence) {
+  Tensors operands = operands_of({.heads = 3, .queries = 200, .keys = 40, .features = 32});
+  for (Tensor& operand : operands) {
+    operand = operand.reshaped(Extents(operand.shape().begin() + 1, operand.shape().end()));
+  }
+  operands.push_back(i64({5}, {0, 1, 131, 131, 200}));
+  operands.push_back(i64({5}, {0, 8, 30, 33, 40}));
+  const emulator::Launch launch =
+      run("packed_attention %0, %1, %2, %3, %4 {longest = 100000, scale = 0.0625}", operands);
+  EXPECT_EQ(launch.blocks, 3 * ((200 / 64) + 4));
+  EXPECT_EQ(launch.traffic().bank_conflicts(), 0) << emulator::counters().worst_lines();
+}
+
+TEST_P(CudaAttention, MultipliesOnlyByThePositionsInReach) {
+  const Problem problem{.queries = 16, .keys = 17, .features = 32};
+  const auto work = [&](double first_row, double step) {
+    std::vector<double> rows{first_row};
+    while (std::ssize(rows) < problem.queries + problem.keys - 1) {
+      rows.push_back(rows.back() + step);
+    }
+    Tensors operands = operands_of(problem);
+    operands.push_back(operands_of({.queries = 512, .features = 32})[0].reshaped({1, 512, 32}));
+    operands.push_back(i64({std::ssize(rows)}, rows));
+    const std::vector<emulator::Launch> launches = launches_of(
+        "relative_attention %0, %1, %2, none, none, none, %3, %4, %3, %4 {scale = 0.0625}",
+        operands);
+    EXPECT_EQ(launches.size(), 2);
+    EXPECT_EQ(launches.at(0).traffic().bank_conflicts(), 0) << emulator::counters().worst_lines();
+    return product_work(launches.at(0));
+  };
+  // They reach 32 rows, and all 512.
+  EXPECT_LT(4 * work(256, 1), work(0, 16));
+}
+
 TEST_P(CudaAttention, RoundsToTf32OnlyWhenAsked) {
   const Problem problem{.queries = 1, .keys = 1, .features = 8};
   const std::string kernel = run("attention %0, %1, %2 {scale = 1.0}", operands_of(problem)).kernel;
@@ -245,6 +302,8 @@ TEST(CudaAttentionRefusal, NamesWideHeadsAndDoubles) {
   EXPECT_EQ(refusal("f16[b, s, h, d]"),
             "its heads have d features, and the kernel takes at most 128");
   EXPECT_EQ(refusal("f64[b, s, h, 8]"), "it has no kernel for f64");
+  EXPECT_EQ(refusal("f16[b, 1073741824, h, 8]"),
+            "the number of queries is 1073741824, and the kernel takes at most 1073741823");
 }
 
 }  // namespace

@@ -67,6 +67,18 @@ TEST(CudaMatmul, TheTiledKernelTakesWhatCublasLtDeclines) {
   }
 }
 
+TEST(CudaMatmul, AProfileNamesTheKernelThatRan) {
+  Session session(cuda_model(kRows));
+  const auto inputs = [](std::int64_t rows) {
+    return Tensors{Tensor(DType::kF32, {rows, 2}), Tensor(DType::kF32, {2, 2})};
+  };
+  emulator::fail_next("cublasLtMatmul", CUBLAS_STATUS_NOT_SUPPORTED);
+  EXPECT_EQ(session.profile(inputs(3)).at(0).kernel, "tiled_product");
+  emulator::fail_next("cublasLtMatmul", CUBLAS_STATUS_NOT_SUPPORTED);
+  session.run(inputs(4));
+  EXPECT_EQ(session.profile(inputs(5)).at(0).kernel, "cublaslt");
+}
+
 TEST(CudaMatmul, AnAlgorithmIsSharedOnlyBetweenOperandsThatAreAlignedAlike) {
   const emulator::Counters counters = run(R"(graph(%x: f32[4, 128], %w: f32[8, 8]) {
     %a = slice %x {axis = 1, start = 0, size = 8, step = 1}

@@ -23,6 +23,8 @@ HOT_KERNELS = {
     "flash_attention<TensorProducts<BFloat, *": ["HMMA.16816.F32.BF16", *PIPELINE, "MUFU.EX2"],
     "flash_attention<TensorProducts<Tf32, *": ["HMMA.1688.F32.TF32", "LDGSTS"],
     "flash_attention<FloatProducts<*": ["FFMA", "LDGSTS", "LDS.128", "!HMMA"],
+    "position_products<TensorProducts<*": ["HMMA", *PIPELINE, "STG.E.128"],
+    "position_products<FloatProducts<*": ["FFMA", "LDGSTS", "STG.E.128", "!HMMA"],
     "gemm_tiles<*, Half>": ["HMMA.16816.F32", *PIPELINE],
     "gemm_tiles<*, BFloat>": ["HMMA.16816.F32.BF16", *PIPELINE],
     "gemm_tiles<*, Tf32>": ["HMMA.1688.F32.TF32", *PIPELINE],

@@ -8,7 +8,7 @@ import pytest
 
 from tools.bench.engine import Precision, read_arrays
 from tools.bench.measurement import TOLERANCES, largest_difference, largest_relative_error
-from tools.models import cache, catalog
+from tools.models import cache, catalog, classifiers
 from tools.models.precisions import is_calibrated, largest_error
 from tools.models.variants import Attention, Exporter, Size, Variant
 
@@ -18,6 +18,9 @@ MOST_LAUNCHES_IN_A_LAYER = 8
 
 
 def fetch_tiny(name):
+    if name in classifiers.MODELS:
+        variant = classifiers.MODELS[name].usual_variants[0]
+        return classifiers.fetch(catalog.Key(Size.TINY, name, variant))
     return cache.fetch(catalog.Key(Size.TINY, name, catalog.MODELS[name].usual_variants[0]))
 
 
@@ -74,7 +77,11 @@ def joined(cases, names):
 @pytest.mark.parametrize(
     ("name", "precision"),
     [
-        *((name, precision) for name in TINY_MODELS for precision in PRECISIONS),
+        *(
+            (name, precision)
+            for name in [*TINY_MODELS, "bert-classifier"]
+            for precision in PRECISIONS
+        ),
         *(("eurobert", "bf16"), ("resnet", "bf16"), ("vit", "tf32")),
     ],
 )
@@ -118,18 +125,53 @@ def planned_launches(report, compiled):
     return re.findall(r"^ *\d+  .*? = (\w+)<", plan, re.MULTILINE)
 
 
-def test_launches_in_a_bert_layer(report, compile_for_cuda, emulate, monkeypatch, tmp_path):
-    export = fetch_tiny("bert")
-    compiled = compile_for_cuda(export, "fp16")
-    log = tmp_path / "events.jsonl"
-    monkeypatch.setenv("MXC_EMULATOR_LOG", str(log))
-    emulate(compiled, {key: export.cases()["padded"][key] for key in export.input_names})
-    events = [json.loads(line) for line in log.read_text().splitlines()]
-    launched = [e.get("kernel", "") for e in events if e["event"] in ("launch", "matmul")]
+@pytest.fixture
+def trace(compile_for_cuda, emulate, monkeypatch, tmp_path):
+    """Returns a tiny model's file in FP16, and the emulator's events for its padded batch."""
 
-    (length,) = layer_lengths(launched)
+    def run(name):
+        export = fetch_tiny(name)
+        compiled = compile_for_cuda(export, "fp16")
+        log = tmp_path / f"{name}.jsonl"
+        monkeypatch.setenv("MXC_EMULATOR_LOG", str(log))
+        emulate(compiled, {key: export.cases()["padded"][key] for key in export.input_names})
+        return compiled, [json.loads(line) for line in log.read_text().splitlines()]
+
+    return run
+
+
+def launched(events):
+    return [e.get("kernel", "") for e in events if e["event"] in ("launch", "matmul")]
+
+
+def waits(events):
+    """How often the host waits between the first kernel and the last."""
+    kinds = [event["event"] for event in events]
+    places = [i for i, kind in enumerate(kinds) if kind in ("launch", "matmul")]
+    return kinds[places[0] : places[-1]].count("synchronization")
+
+
+def test_launches_in_a_bert_layer(report, trace):
+    compiled, events = trace("bert")
+    (length,) = layer_lengths(launched(events))
     assert layer_lengths(planned_launches(report, compiled)) == [length]
     assert length <= MOST_LAUNCHES_IN_A_LAYER
+
+
+@pytest.mark.parametrize("name", ["bert-classifier", "roberta"])
+def test_skipping_padding_costs_one_wait(report, trace, name):
+    compiled, events = trace(name)
+    steps = planned_launches(report, compiled)
+    assert {step for step in steps if "attention" in step} == {"packed_attention"}
+    assert waits(events) == 1
+
+
+def test_relative_attention_takes_two_launches(report, trace):
+    compiled, events = trace("deberta")
+    layers = fetch_tiny("deberta").sites["attention"]
+    assert planned_launches(report, compiled).count("relative_attention") == layers
+    kernels = [kernel.split("<")[0] for kernel in launched(events)]
+    assert kernels.count("position_products") == kernels.count("flash_attention") == layers
 
 
 @pytest.mark.full
@@ -138,6 +180,6 @@ def test_launches_in_a_bert_layer(report, compile_for_cuda, emulate, monkeypatch
 def test_benchmark_model_compiles(report, compile_for_cuda, name, precision):
     export = cache.fetch(catalog.Key(Size.FULL, name, catalog.MODELS[name].usual_variants[0]))
     launches = planned_launches(report, compile_for_cuda(export, precision))
-    assert launches.count("attention") == export.sites["attention"]
+    assert sum(launch.endswith("attention") for launch in launches) == export.sites["attention"]
     if (name, precision) == ("bert", "fp16"):
         assert max(layer_lengths(launches)) <= MOST_LAUNCHES_IN_A_LAYER

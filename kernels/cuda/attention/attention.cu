@@ -7,16 +7,20 @@
 // memory during this one. Heads are padded there to 32, 64 or 128 features. The sizes are reasoned,
 // not measured.
 //
+// Packed sequences differ only in how a block finds its queries and keys: see task.cuh. The
+// products with tables of positions take a launch before this one: see position_block.cuh.
+//
 // Limits. Heads have at most 128 features. There are under 2³⁰ queries and keys, and 2³¹ blocks.
 // Weights are rounded to the operands' type for the second product, and divided by their total
-// after it. So values above the largest f32 over the number of keys may overflow, and an infinite
-// value whose weight rounds to 0 gives NaN.
+// after it. So an infinite value whose weight rounds to 0 gives NaN.
 #include <algorithm>
-#include <limits>
+#include <bit>
 
 #include "kernels/cuda/attention/attention_arguments.h"
 #include "kernels/cuda/attention/block.cuh"
+#include "kernels/cuda/attention/position_block.cuh"
 #include "kernels/cuda/attention/products.cuh"
+#include "kernels/cuda/attention/task.cuh"
 #include "kernels/cuda/device/queue.h"
 
 namespace mxc::cuda {
@@ -28,6 +32,12 @@ template <typename Products>
 __global__ void __launch_bounds__(kThreads, Products::kWidth <= 64 ? 3 : 2)
     flash_attention(const __grid_constant__ Parameters p) {
   Block<Products>(p).run();
+}
+
+template <typename Products>
+__global__ void __launch_bounds__(kThreads, 2)
+    position_products(const __grid_constant__ PositionParameters p) {
+  PositionBlock<Products>(p).run();
 }
 
 bool has_whole_chunks(const AttentionArguments::Heads& x, int element_bytes) {
@@ -42,37 +52,72 @@ bool has_runs(const AttentionArguments::Term& term, std::int64_t element_bytes) 
          term.query_stride % kKeyRun == 0;
 }
 
-std::int64_t query_blocks(const AttentionArguments& a, int key_warps) {
-  return (a.queries + block_queries(key_warps) - 1) / block_queries(key_warps);
+std::int64_t parts_of(std::int64_t whole, std::int64_t size) { return (whole + size - 1) / size; }
+
+// The most that a sequence can have.
+std::int64_t most_keys(const AttentionArguments& a) {
+  return is_packed(a) ? std::min(a.keys, a.packing.longest) : a.keys;
 }
 
 // Warps that share their keys fetch them once, so they share them out only if multiprocessors or
-// warps would otherwise be idle.
+// warps would otherwise be idle. Packed sequences are taken to be of equal lengths.
 template <typename Products>
 int choose_key_warps(const AttentionArguments& a, const DeviceLimits& limits) {
   constexpr int kMostSharedBytes = 99 * 1024;
+  const std::int64_t sequences = is_packed(a) ? a.packing.sequences : 1;
+  const std::int64_t queries = parts_of(a.queries, sequences);
+  const std::int64_t keys = parts_of(a.keys, sequences);
   int key_warps = 1;
-  while (key_warps < kWarps && a.keys > std::int64_t{key_warps} * kWarpKeys &&
-         SharedLayout<Products>::bytes(2 * key_warps, a.keys) <= kMostSharedBytes &&
-         (a.queries <= block_queries(2 * key_warps) ||
-          a.batches * a.heads * query_blocks(a, key_warps) < limits.multiprocessors)) {
+  while (key_warps < kWarps && keys > std::int64_t{key_warps} * kWarpKeys &&
+         SharedLayout<Products>::bytes(2 * key_warps, most_keys(a)) <= kMostSharedBytes &&
+         (queries <= block_queries(2 * key_warps) ||
+          a.batches * sequences * a.heads * parts_of(queries, block_queries(key_warps)) <
+              limits.multiprocessors)) {
     key_warps *= 2;
   }
   return key_warps;
 }
 
 template <typename Products>
+void launch_position_products(const AttentionArguments& a, Queue& queue) {
+  constexpr int kBytes = sizeof(typename Products::Element);
+  const auto blocks_for = [](const AttentionArguments::Positions& positions, std::int64_t length) {
+    return positions.rows != nullptr ? static_cast<int>(parts_of(length, kBlockPositions)) : 0;
+  };
+  const int query_blocks = blocks_for(a.position_keys, a.queries);
+  const int blocks = query_blocks + blocks_for(a.position_queries, a.keys);
+  if (blocks == 0 || a.keys == 0) {
+    return;
+  }
+  queue.launch(position_products<Products>,
+               {.blocks = a.batches * a.heads * blocks,
+                .threads = kThreads,
+                .shared_bytes = PositionBlock<Products>::kSharedBytes},
+               {.arguments = a,
+                .query_blocks = query_blocks,
+                .blocks = Divisor(blocks),
+                .heads = Divisor(static_cast<int>(a.heads)),
+                .operands_are_aligned = has_whole_chunks(a.query, kBytes) &&
+                                        has_whole_chunks(a.key, kBytes) &&
+                                        has_whole_chunks(a.position_keys.table, kBytes) &&
+                                        has_whole_chunks(a.position_queries.table, kBytes)});
+}
+
+template <typename Products>
 void launch(const AttentionArguments& a, Queue& queue) {
   constexpr int kBytes = sizeof(typename Products::Element);
+  launch_position_products<Products>(a, queue);
   const int key_warps = choose_key_warps<Products>(a, queue.limits());
+  const std::int64_t query_blocks = count_query_blocks(a, block_queries(key_warps));
   const Parameters parameters{
       .arguments = a,
       .key_warps = key_warps,
-      .query_blocks = Divisor(static_cast<int>(query_blocks(a, key_warps))),
+      .query_blocks = Divisor(static_cast<int>(query_blocks)),
       .heads = Divisor(static_cast<int>(a.heads)),
       .heads_in_group = Divisor(static_cast<int>(a.heads / a.groups)),
-      .undefined_weight =
-          a.nan_to_zero || a.keys == 0 ? 0.0f : std::numeric_limits<float>::quiet_NaN(),
+      .inverse_keys = 1.0f / static_cast<float>(std::bit_ceil<std::uint64_t>(most_keys(a))),
+      .has_distance_terms = a.position_keys.rows != nullptr || a.position_queries.rows != nullptr ||
+                            a.distance_bias != nullptr,
       .operands_are_aligned = has_whole_chunks(a.query, kBytes) &&
                               has_whole_chunks(a.key, kBytes) && has_whole_chunks(a.value, kBytes),
       .bias_has_runs = has_runs(a.bias, a.bias_dtype == DType::kF32 ? 4 : 2),
@@ -80,9 +125,9 @@ void launch(const AttentionArguments& a, Queue& queue) {
       .result_has_runs = a.value.features % kOutputRun == 0 &&
                          is_aligned(a.result, std::int64_t{kOutputRun} * kBytes)};
   queue.launch(flash_attention<Products>,
-               {.blocks = a.batches * a.heads * query_blocks(a, key_warps),
+               {.blocks = a.batches * a.heads * query_blocks,
                 .threads = kThreads,
-                .shared_bytes = SharedLayout<Products>::bytes(key_warps, a.keys)},
+                .shared_bytes = SharedLayout<Products>::bytes(key_warps, most_keys(a))},
                parameters);
 }
 
@@ -103,11 +148,12 @@ void launch_padded(const AttentionArguments& a, Queue& queue) {
 }  // namespace attention
 
 void enqueue(const AttentionArguments& arguments, Queue& queue) {
-  constexpr std::int64_t kCountLimit = std::int64_t{1} << 30;
+  constexpr std::int64_t kMost = AttentionArguments::kMostPositions;
   const int features = std::max(arguments.key.features, arguments.value.features);
-  require_fits(arguments.queries < kCountLimit, "the number of queries");
-  require_fits(arguments.keys < kCountLimit, "the number of keys");
-  require_fits(arguments.heads < kCountLimit, "the number of heads");
+  require_fits(arguments.queries <= kMost, "the number of queries");
+  require_fits(arguments.keys <= kMost, "the number of keys");
+  require_fits(arguments.heads <= kMost, "the number of heads");
+  require_fits(arguments.packing.sequences <= kMost, "the number of sequences");
   require_fits(features <= AttentionArguments::kMostFeatures, "the size of a head");
   if (features <= 32) {
     attention::launch_padded<32>(arguments, queue);

@@ -1,16 +1,18 @@
-// One launch of `attention`, as ir/ops/attention.h defines it.
+// `attention`, `packed_attention` or `relative_attention`, as ir/ops/ defines them.
 #pragma once
 
 #include <cstdint>
 #include <string_view>
 
 #include "ir/kinds.h"
+#include "kernels/cuda/fault.h"
 
 namespace mxc::cuda {
 
 struct AttentionArguments {
   static constexpr std::string_view kName = "attention";
   static constexpr int kMostFeatures = 128;
+  static constexpr std::int64_t kMostPositions = (1 << 30) - 1;  // Or heads, or sequences.
 
   // A view [batch, position, head, feature] with contiguous features. Strides count elements.
   struct Heads {
@@ -30,12 +32,43 @@ struct AttentionArguments {
     std::int64_t key_stride = 0;
   };
 
+  // Sequences that lie one after another. The views then have one batch that holds them all.
+  struct Packing {
+    const std::int64_t* query_starts = nullptr;  // Null if they are not packed.
+    const std::int64_t* key_starts = nullptr;
+    std::int64_t sequences = 0;  // At least 1.
+    std::int64_t longest = 0;
+    FaultSite fault = {};
+  };
+
+  // A table of positions, whose products with the queries or with the keys go into the scores.
+  struct Positions {
+    static constexpr int kRowsInStep = 32;
+
+    Heads table = {};
+    int table_rows = 0;
+    const std::int64_t* rows = nullptr;  // One for each distance; null if there is no table.
+    FaultSite fault = {};
+    // Scratch memory, which a first launch fills.
+    int* checked_rows = nullptr;  // The rows, each from 0 to below the pitch.
+    float* products = nullptr;    // [batch, head, query or key, pitch], times the scale.
+    int pitch = 0;                // Whole steps that hold the table's rows; at least one.
+  };
+
   Heads query = {};
   Heads key = {};
   Heads value = {};
   Term bias = {};
   Term mask = {};
   void* result = nullptr;
+
+  Packing packing = {};
+
+  Term query_mask = {};
+  Positions position_keys = {};
+  Positions position_queries = {};
+  const float* distance_bias = nullptr;  // [head, distance], or null.
+  std::int64_t distance_head_stride = 0;
 
   std::int64_t batches = 0;
   std::int64_t queries = 0;

@@ -10,11 +10,14 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
+#include <type_traits>
 
 #include "kernels/cuda/attention/attention_arguments.h"
 #include "kernels/cuda/attention/layout.cuh"
 #include "kernels/cuda/attention/online_softmax.cuh"
 #include "kernels/cuda/attention/score_terms.cuh"
+#include "kernels/cuda/attention/task.cuh"
 #include "kernels/cuda/simt/divisor.h"
 
 namespace mxc::cuda::attention {
@@ -27,7 +30,8 @@ struct Parameters {
   Divisor query_blocks;  // Of one head.
   Divisor heads;
   Divisor heads_in_group;
-  float undefined_weight = 0;  // Of each key, in a row that has no softmax.
+  float inverse_keys = 1;  // A power of two, at most 1 over the number of keys.
+  bool has_distance_terms = false;
   bool operands_are_aligned = false;
   bool bias_has_runs = false;
   bool mask_has_runs = false;
@@ -38,6 +42,7 @@ constexpr int block_queries(int key_warps) { return kWarps * kWarpQueries / key_
 
 // Shared memory holds, in this order:
 //   a magnitude from each warp, for each of the two stages
+//   the task
 //   the state of each warp's rows
 //   the queries, and two stages with a tile of keys and one of values for each key warp; at the
 //   end, each warp's sums take their place
@@ -45,6 +50,7 @@ template <typename Products>
 struct SharedLayout {
   using Operands = Products::Operands;
 
+  static constexpr int kTask = 64;
   static constexpr int kStates = 128;
   static constexpr int kTiles = kStates + (kWarps * kWarpQueries * sizeof(RowState));
   // The padding gives the quads that store together different banks.
@@ -72,14 +78,17 @@ class Block {
         a_(p.arguments),
         key_warp_(warp_index() & (p.key_warps - 1)),
         query_warp_(warp_index() >> (p.key_warps / 2)) {
-    const auto [batch_and_head, query_block] = p.query_blocks.divide(block_index());
-    const auto [batch, head] = p.heads.divide(batch_and_head);
-    batch_ = batch;
-    head_ = head;
-    first_query_ = query_block * block_queries(p.key_warps);
+    if (thread_index() == 0) {
+      share_task();
+    }
+    sync_block();
+    keys_ = load(&shared_task()->keys);
   }
 
   MXC_DEVICE void run() {
+    if (first_query() >= query_end()) {
+      return;
+    }
     if (keys() > 0) {
       attend();
     }
@@ -94,9 +103,31 @@ class Block {
   using Sums = Products::Sums;
   using Shared = SharedLayout<Products>;
 
-  MXC_DEVICE int queries() const { return static_cast<int>(a_.queries); }
-  MXC_DEVICE int keys() const { return static_cast<int>(a_.keys); }
-  MXC_DEVICE int warp_query() const { return first_query_ + (query_warp_ * kWarpQueries); }
+  // The loop over the keys has no registers to spare for the task, or for what follows from it.
+  MXC_DEVICE static Task* shared_task() {
+    return reinterpret_cast<Task*>(shared_memory() + Shared::kTask);
+  }
+  MXC_DEVICE void share_task() const {
+    const auto [batch_and_head, block] = p_.query_blocks.divide(block_index());
+    const auto [own_batch, own_head] = p_.heads.divide(batch_and_head);
+    const Task task = find_task(a_, own_batch, own_head, block, block_queries(p_.key_warps));
+    store(&shared_task()->batch, task.batch);
+    store(&shared_task()->head, task.head);
+    store(&shared_task()->first_query, task.first_query);
+    store(&shared_task()->query_end, task.query_end);
+    store(&shared_task()->first_key, task.first_key);
+    store(&shared_task()->keys, task.keys);
+  }
+  MXC_DEVICE static int batch() { return load(&shared_task()->batch); }
+  MXC_DEVICE static int head() { return load(&shared_task()->head); }
+  MXC_DEVICE static int first_query() { return load(&shared_task()->first_query); }
+  MXC_DEVICE static int query_end() { return load(&shared_task()->query_end); }
+  MXC_DEVICE static int first_key() { return load(&shared_task()->first_key); }
+  MXC_DEVICE int keys() const { return keys_; }
+  MXC_DEVICE int warp_query() const { return first_query() + (query_warp_ * kWarpQueries); }
+
+  // The largest weight. It is so small that no sum overflows, which one of halves cannot anyway.
+  MXC_DEVICE float unit_weight() const { return std::is_same_v<T, Half> ? 1.0f : p_.inverse_keys; }
 
   MXC_DEVICE static Operands query_tile() { return Operands(shared_memory() + Shared::kTiles); }
   MXC_DEVICE Operands key_tile(int stage, int key_warp) const {
@@ -119,24 +150,22 @@ class Block {
            (((warp * kWarpQueries) + slot) * Shared::kSumsPitch);
   }
 
-  MXC_DEVICE Source source_of(const AttentionArguments::Heads& x, int head, int first,
-                              int count) const {
-    return {static_cast<const T*>(x.data) + (batch_ * x.batch_stride) + (head * x.head_stride) +
-                (first * x.position_stride),
-            x.position_stride, count, x.features};
+  // The last query stands in for those beyond it.
+  MXC_DEVICE std::array<int, 2> own_queries() const {
+    const auto query = [&](int slot) {
+      return std::min(warp_query() + position_in(slot), query_end() - 1);
+    };
+    return {query(quad_index()), query(quad_index() + 8)};
   }
 
-  // The last query stands in for those beyond it.
   MXC_DEVICE TermRows rows_of(const AttentionArguments::Term& term, bool has_runs) const {
-    const auto query = [&](int slot) {
-      return std::min(warp_query() + position_in(slot), queries() - 1);
-    };
-    return {term, has_runs, batch_, head_, {query(quad_index()), query(quad_index() + 8)}};
+    return {term,       has_runs && first_key() % kKeyRun == 0, batch(), head(), own_queries(),
+            first_key()};
   }
 
   MXC_DEVICE void fetch_queries() const {
-    Source source = source_of(a_.query, head_, first_query_,
-                              std::min(block_queries(p_.key_warps), queries() - first_query_));
+    Source source(a_.query, batch(), head(), first_query(),
+                  std::min(block_queries(p_.key_warps), query_end() - first_query()));
 #pragma unroll 1
     for (int slot = 0; slot < Shared::query_slots(p_.key_warps); slot += Operands::kSlots) {
       source.copy_to(query_tile().from(slot), p_.operands_are_aligned);
@@ -152,17 +181,61 @@ class Block {
     commit_copies();
   }
 
-  MXC_DEVICE ScoreTerms read_terms(const TermRows& bias, const TermRows& mask, int first) const {
+  // Relative attention is never packed, so the lengths are those of the arguments.
+  MXC_DEVICE void add_distance_terms(ScoreTerms& terms, int first) const {
+    const int last_key = static_cast<int>(a_.keys) - 1;
+    const std::array queries = own_queries();
+    const int own_head = head();
+    const std::int64_t head_of_all = (batch() * a_.heads) + own_head;
+    const auto add = [&](const auto& term) {
+      terms.add_to_seen(queries, first, last_key + 1, [&](int query, int key) {
+        return load(term(query, key, query - key + last_key));
+      });
+    };
+    const auto product = [&](const AttentionArguments::Positions& positions, std::int64_t length,
+                             int position, int distance) {
+      const std::int64_t line = (head_of_all * length) + position;
+      return positions.products + (line * positions.pitch) +
+             load(positions.checked_rows + distance);
+    };
+    if (a_.position_keys.rows != nullptr) {
+      add([&](int query, int /*key*/, int distance) {
+        return product(a_.position_keys, a_.queries, query, distance);
+      });
+    }
+    if (a_.position_queries.rows != nullptr) {
+      add([&](int /*query*/, int key, int distance) {
+        return product(a_.position_queries, a_.keys, key, distance);
+      });
+    }
+    if (a_.distance_bias != nullptr) {
+      add([&](int /*query*/, int /*key*/, int distance) {
+        return a_.distance_bias + (own_head * a_.distance_head_stride) + distance;
+      });
+    }
+  }
+
+  MXC_DEVICE ScoreTerms read_terms(int first) const {
     ScoreTerms terms;
-    if (bias.exists()) {
+    if (a_.bias.data != nullptr) {
+      const TermRows bias = rows_of(a_.bias, p_.bias_has_runs);
       if (sizeof(T) == sizeof(float) || a_.bias_dtype == DType::kF32) {
         terms.add_bias<float>(bias, first, keys());
       } else {
         terms.add_bias<T>(bias, first, keys());
       }
     }
-    if (mask.exists()) {
-      terms.add_mask(mask, first, keys(), a_.masked_score);
+    if (a_.mask.data != nullptr) {
+      terms.hide_keys(rows_of(a_.mask, p_.mask_has_runs), first, keys());
+    }
+    if (a_.query_mask.data != nullptr) {
+      terms.hide_queries(rows_of(a_.query_mask, false));
+    }
+    if (a_.mask.data != nullptr || a_.query_mask.data != nullptr) {
+      terms.add_to_hidden(a_.masked_score);
+    }
+    if (p_.has_distance_terms) {
+      add_distance_terms(terms, first);
     }
     if (first + kWarpKeys > keys()) {
       terms.end_at(first, keys());
@@ -192,24 +265,25 @@ class Block {
   }
 
   MXC_DEVICE void attend() {
-    const int group = p_.heads_in_group.divide(head_).quotient;
-    Source key_source = source_of(a_.key, group, 0, keys());
-    Source value_source = source_of(a_.value, group, 0, keys());
+    const int group = p_.heads_in_group.divide(head()).quotient;
+    Source key_source(a_.key, batch(), group, first_key(), keys());
+    Source value_source(a_.value, batch(), group, first_key(), keys());
     fetch_queries();
     fetch_stage(0, key_source, value_source);
 
-    const TermRows bias = rows_of(a_.bias, p_.bias_has_runs);
-    const TermRows mask = rows_of(a_.mask, p_.mask_has_runs);
     const int stage_keys = p_.key_warps * kWarpKeys;
-    const bool may_skip = (bias.exists() || mask.exists()) && keys() > stage_keys;
+    const bool may_skip =
+        (a_.bias.data != nullptr || a_.mask.data != nullptr || a_.distance_bias != nullptr) &&
+        keys() > stage_keys;
     Products products(query_tile().from(query_warp_ * kWarpQueries), a_.key.features);
     std::uint32_t query_magnitude = 0;
+    const int warp_keys = warp_query() < query_end() ? keys() : 0;
 
 #pragma unroll 1
     for (int first = 0, stage = 0; first < keys(); first += stage_keys, stage ^= 1) {
       const int warp_key = first + (key_warp_ * kWarpKeys);
-      const bool is_idle = warp_query() >= queries() || warp_key >= keys();
-      const ScoreTerms terms = is_idle ? ScoreTerms() : read_terms(bias, mask, warp_key);
+      const bool is_idle = warp_key >= warp_keys;
+      const ScoreTerms terms = is_idle ? ScoreTerms() : read_terms(warp_key);
       wait_for_copies<0>();
       bool hopes_to_skip = false;
       if (may_skip) {
@@ -232,7 +306,7 @@ class Block {
       }
       Scores scores = products.score(key_tile(stage, key_warp_));
       terms.apply(a_.scale, scores);
-      softmax_.weigh(scores, sums_);
+      softmax_.weigh(scores, sums_, unit_weight());
       Products::mix(scores, value_tile(stage, key_warp_), sums_);
     }
   }
@@ -245,6 +319,9 @@ class Block {
       store(state(warp_index(), quad_index() + 8), own[1]);
     }
     sync_block();
+    // Of each key, in a row that has no softmax.
+    const float undefined_weight =
+        a_.nan_to_zero || keys() == 0 ? 0.0f : std::numeric_limits<float>::quiet_NaN();
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
       const int slot = quad_index() + (8 * row);
@@ -253,8 +330,9 @@ class Block {
       for (int warp = 0; warp < p_.key_warps; ++warp) {
         whole = merge(whole, load(state(warp_index() - key_warp_ + warp, slot)));
       }
-      const float factor = whole.total > 0 ? decay(own[row].largest, whole.largest) / whole.total
-                                           : p_.undefined_weight;
+      const float factor =
+          whole.total > 0 ? decay(own[row].largest, whole.largest) / (whole.total * unit_weight())
+                          : undefined_weight;
 #pragma unroll
       for (int run = 0; run < Sums::kRowSize; run += Products::kColumnRun) {
         Vector<float, Products::kColumnRun> part;
@@ -288,12 +366,12 @@ class Block {
     const int features = a_.value.features;
     const int column = thread_index() % kRuns * kOutputRun;
     T* const first = static_cast<T*>(a_.result) +
-                     ((((batch_ * a_.queries) * a_.heads) + head_) * features) + column;
+                     ((((batch() * a_.queries) * a_.heads) + head()) * features) + column;
 #pragma unroll 1
     for (int slot = thread_index() / kRuns; slot < block_queries(p_.key_warps);
          slot += kThreads / kRuns) {
-      const int query = first_query_ + position_in(slot);
-      if (query >= queries() || column >= features) {
+      const int query = first_query() + position_in(slot);
+      if (query >= query_end() || column >= features) {
         continue;
       }
       const auto run = add_parts(slot / kWarpQueries * p_.key_warps, slot % kWarpQueries, column);
@@ -313,11 +391,9 @@ class Block {
 
   const Parameters& p_;
   const AttentionArguments& a_;
+  int keys_;
   int key_warp_;
   int query_warp_;
-  int batch_;
-  int head_;
-  int first_query_;
   OnlineSoftmax softmax_;
   Sums sums_;
 };

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/cuda/attention/attention_arguments.h"
 #include "kernels/cuda/simt/collectives.cuh"
 #include "kernels/cuda/simt/numbers.cuh"
 
@@ -68,10 +69,12 @@ class Tile {
   // This thread's share of the rows of one head that are still to be copied.
   class Source {
    public:
-    MXC_DEVICE Source(const T* first, std::int64_t stride, int rows, int features)
-        : next_(first + (position_in(own_slot()) * stride) + (own_chunk() * kChunkSize)),
-          stride_(stride),
-          features_(features - (own_chunk() * kChunkSize)),
+    MXC_DEVICE Source(const AttentionArguments::Heads& x, int batch, int head, int first, int rows)
+        : next_(static_cast<const T*>(x.data) + (batch * x.batch_stride) + (head * x.head_stride) +
+                ((first + position_in(own_slot())) * x.position_stride) +
+                (own_chunk() * kChunkSize)),
+          stride_(x.position_stride),
+          features_(x.features - (own_chunk() * kChunkSize)),
           rows_(features_ > 0 ? rows - position_in(own_slot()) : 0) {}
 
     // Starts to copy the next kSlots rows, with zeros beyond the last row and the last feature.

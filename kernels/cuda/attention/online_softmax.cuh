@@ -40,9 +40,10 @@ MXC_DEVICE RowState merge(const RowState& a, const RowState& b) {
 // A lane's two rows. The quad agrees on the largest scores, but each lane has totals of its own.
 class OnlineSoftmax {
  public:
-  // Turns scores into weights, and scales the earlier sums to match them.
+  // Turns scores into weights, and scales the earlier sums to match them. The totals count a weight
+  // of `unit` as 1.
   template <typename Sums>
-  MXC_DEVICE void weigh(Scores& scores, Sums& sums) {
+  MXC_DEVICE void weigh(Scores& scores, Sums& sums, float unit) {
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
       float largest = rows_[row].largest;
@@ -58,7 +59,7 @@ class OnlineSoftmax {
       for (int i = 0; i < Scores::kRowSize; ++i) {
         const float weight = weight_of(scores.at(row, i), origin_of(largest));
         total += weight;
-        scores.at(row, i) = without_nan(weight);
+        scores.at(row, i) = without_nan(weight) * unit;
       }
 #pragma unroll
       for (int i = 0; i < Sums::kRowSize; ++i) {

@@ -38,7 +38,7 @@ class TensorProducts {
 
   MXC_DEVICE Scores score(const Operands& keys) const {
     Scores scores;
-#pragma unroll
+#pragma unroll kUnrolledPairs
     for (int step = 0; step < kSteps; step += 2) {
       const Fragment<4> low = kKeepsQueries ? queries_[step] : load_query(step);
       const Fragment<4> high = kKeepsQueries ? queries_[step + 1] : load_query(step + 1);
@@ -100,8 +100,9 @@ class TensorProducts {
 
  private:
   static constexpr int kSteps = Operands::kChunks / 2;
-  // In registers, if they take at most 32.
-  static constexpr bool kKeepsQueries = kSteps <= 8;
+  // In registers, if they take at most 32, or 16 beside the many addresses of TF32's values.
+  static constexpr bool kKeepsQueries = kSteps <= (kIsTf32 ? 4 : 8);
+  static constexpr int kUnrolledPairs = kKeepsQueries ? kSteps / 2 : 2;
 
   MXC_DEVICE Fragment<4> load_query(int step) const {
     return rounded(

@@ -1,4 +1,4 @@
-// What the bias, the mask and the end of the keys do to the scores of one step.
+// What the bias, the masks, the distances and the end of the keys do to the scores of one step.
 #pragma once
 
 #include <array>
@@ -13,23 +13,27 @@ namespace mxc::cuda::attention {
 // A lane's two rows of a bias or a mask.
 class TermRows {
  public:
-  // `has_runs`: whether each run of keys is one aligned vector.
+  // `has_runs`: whether each run of keys is one aligned vector. Keys count from `first_key`.
   MXC_DEVICE TermRows(const AttentionArguments::Term& term, bool has_runs, int batch, int head,
-                      const std::array<int, 2>& queries)
+                      const std::array<int, 2>& queries, int first_key)
       : term_(term), has_runs_(has_runs) {
 #pragma unroll
     for (int row = 0; row < 2; ++row) {
       offsets_[row] = (batch * term.batch_stride) + (head * term.head_stride) +
-                      (queries[row] * term.query_stride);
+                      (queries[row] * term.query_stride) + (first_key * term.key_stride);
     }
   }
-
-  MXC_DEVICE bool exists() const { return term_.data != nullptr; }
 
   // The key of a lane's score i, in the step that starts at `first`.
   MXC_DEVICE static int key_of(int first, int i) {
     return first + (kKeyRun * index_in_quad()) + (i / kKeyRun * kKeyRun * kQuadSize) +
            (i % kKeyRun);
+  }
+
+  // Of a term that is the same for all keys.
+  template <typename T>
+  MXC_DEVICE T read_row(int row) const {
+    return load(static_cast<const T*>(term_.data) + offsets_[row]);
   }
 
   // Calls `use(row, i, element)` for each score. The last key stands in for those beyond it.
@@ -72,13 +76,43 @@ class ScoreTerms {
     bias.read<T>(first, keys, [&](int row, int i, T x) { offsets_.at(row, i) = to_float(x); });
   }
 
-  MXC_DEVICE void add_mask(const TermRows& mask, int first, int keys, float masked_score) {
+  MXC_DEVICE void hide_keys(const TermRows& mask, int first, int keys) {
     mask.read<std::uint8_t>(first, keys, [&](int row, int i, std::uint8_t is_seen) {
-      if (is_seen == 0) {
-        hidden_ |= bit(row, i);
-        offsets_.at(row, i) += masked_score;
-      }
+      hidden_ |= is_seen == 0 ? bit(row, i) : 0;
     });
+  }
+
+  MXC_DEVICE void hide_queries(const TermRows& mask) {
+#pragma unroll
+    for (int row = 0; row < 2; ++row) {
+      hidden_ |= mask.read_row<std::uint8_t>(row) == 0 ? bit(row + 1, 0) - bit(row, 0) : 0;
+    }
+  }
+
+  // Once, after all masks.
+  MXC_DEVICE void add_to_hidden(float masked_score) {
+#pragma unroll
+    for (int row = 0; row < 2; ++row) {
+#pragma unroll
+      for (int i = 0; i < Scores::kRowSize; ++i) {
+        offsets_.at(row, i) += is_hidden(row, i) ? masked_score : 0.0f;
+      }
+    }
+  }
+
+  // Adds `term(query, key)` to the scores that are not hidden. The last key stands in for those
+  // beyond it.
+  template <typename Term>
+  MXC_DEVICE void add_to_seen(const std::array<int, 2>& queries, int first, int keys,
+                              const Term& term) {
+#pragma unroll
+    for (int row = 0; row < 2; ++row) {
+#pragma unroll
+      for (int i = 0; i < Scores::kRowSize; ++i) {
+        const float addend = term(queries[row], std::min(TermRows::key_of(first, i), keys - 1));
+        offsets_.at(row, i) += is_hidden(row, i) ? 0.0f : addend;
+      }
+    }
   }
 
   // Keys that do not exist get no weight, even in a row whose other keys are all masked.
@@ -113,7 +147,7 @@ class ScoreTerms {
       for (int i = 0; i < Scores::kRowSize; ++i) {
         const float offset = offsets_.at(row, i);
         float& score = products.at(row, i);
-        score = (hidden_ & bit(row, i)) != 0 ? offset : fmaf(score, scale, offset);
+        score = is_hidden(row, i) ? offset : fmaf(score, scale, offset);
       }
     }
   }
@@ -122,6 +156,7 @@ class ScoreTerms {
   MXC_DEVICE static std::uint32_t bit(int row, int i) {
     return 1U << ((row * Scores::kRowSize) + i);
   }
+  MXC_DEVICE bool is_hidden(int row, int i) const { return (hidden_ & bit(row, i)) != 0; }
 
   Scores offsets_;
   std::uint32_t hidden_ = 0;

@@ -44,10 +44,14 @@ bool is_on_device(const void* address) {
 }
 
 [[noreturn]] void raise(const FaultRecord& fault) {
-  if (static_cast<FaultKind>(fault.kind) == FaultKind::kIndexOutOfRange) {
-    throw IndexError(index_out_of_range(fault.index, fault.length), fault.step, fault.operand);
+  switch (static_cast<FaultKind>(fault.kind)) {
+    case FaultKind::kIndexOutOfRange:
+      throw IndexError(index_out_of_range(fault.index, fault.length), fault.step, fault.operand);
+    case FaultKind::kBadStarts:
+      throw StepError(bad_starts(fault.length, fault.index), fault.step);
+    default:
+      throw StepError(division_by_zero(), fault.step);
   }
-  throw StepError(division_by_zero(), fault.step);
 }
 
 class GpuStream final : public DeviceStream {
@@ -107,6 +111,8 @@ class GpuStream final : public DeviceStream {
       raise(fault);
     }
   }
+
+  std::string_view take_stand_in() override { return queue_.take_stand_in(); }
 
   FaultSite fault_site(std::size_t step) override {
     may_fault_ = true;

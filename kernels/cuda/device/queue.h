@@ -7,6 +7,8 @@
 
 #include <cstdint>
 #include <source_location>
+#include <string_view>
+#include <utility>
 
 namespace mxc::cuda {
 
@@ -57,6 +59,10 @@ class Queue {
     check(cudaLaunchKernelEx(&config, kernel, parameters), "cudaLaunchKernelEx");
   }
 
+  // For the profile: this kernel did the work of another that the plan names.
+  void note_stand_in(std::string_view name) { stand_in_ = name; }
+  std::string_view take_stand_in() { return std::exchange(stand_in_, {}); }
+
   cudaStream_t stream() const { return stream_; }
   const DeviceLimits& limits() const { return limits_; }
   Blas& blas() const { return *blas_; }
@@ -68,6 +74,7 @@ class Queue {
   cudaStream_t stream_;
   DeviceLimits limits_;
   Blas* blas_;
+  std::string_view stand_in_;
 };
 
 // Whether vector accesses of this many bytes may start at the address.

@@ -52,7 +52,8 @@ Refusal gemm_refusal(const Node& node) {
       std::ranges::max(layout.axes, {}, &gemm::WindowAxis::dilation).dilation > kMostDilation) {
     return "its weight or its dilation is too large";
   }
-  return refuse_unless_float(node);
+  const Refusal reason = refuse_unless_float(node);
+  return reason ? reason : gemm::refuse_large_product(node, layout);
 }
 
 // "gemm_f16", or "unfold_gemm_i8" if a launch that unfolds the input comes first.

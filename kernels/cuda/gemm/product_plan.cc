@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "ir/ops/quantization.h"
+#include "kernels/cuda/size_limits.h"
 #include "runtime/stream.h"
 
 namespace mxc::cuda::gemm {
@@ -129,6 +130,20 @@ int choose_splits(const ProductLayout& layout, std::int64_t tiles) {
 }
 
 }  // namespace
+
+Refusal refuse_large_product(const Node& node, const ProductLayout& layout) {
+  const Shape& result = node.result()->shape();
+  const std::int64_t last = std::ssize(result) - 1;
+  for (std::int64_t axis = 1; axis < last && !layout.is_linear; ++axis) {
+    if (Refusal reason = refuse_beyond(
+            node, {{"an axis of the image", {node.operand(0)->dim(axis)}, kLongestAxis},
+                   {"an axis of the result", {result[axis]}, kLongestAxis}})) {
+      return reason;
+    }
+  }
+  return refuse_beyond(node, {{"the number of rows or pixels", other_axes(result, last),
+                               kMostRows * layout.phases()}});
+}
 
 ProductPlan plan_product(const Node& node, const ProductLayout& layout,
                          const Signature& signature) {

@@ -29,6 +29,7 @@ struct ProductBatchAxis {
 // Everything has one type. Floats of up to 32 bits are summed in f32, and integers wrap.
 struct ProductArguments {
   static constexpr std::string_view kName = "product";
+  static constexpr std::string_view kTiledKernel = "tiled_product";  // In plans and profiles.
   static constexpr int kMostBatchAxes = 8;
 
   DType dtype = DType::kF32;

@@ -161,6 +161,7 @@ void enqueue(const ProductArguments& arguments, Queue& queue) {
       return;
     }
   }
+  queue.note_stand_in(ProductArguments::kTiledKernel);
   enqueue_tiled_product(arguments, queue);
 }
 

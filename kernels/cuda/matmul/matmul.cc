@@ -128,8 +128,9 @@ Kernel make_product(const Node& node, const KernelContext& context) {
     };
     return PreparedKernel{.launch = run};
   };
-  const char* float_name = tf32 ? "cublaslt_tf32" : "cublaslt";
-  return {.name = is_float(node.result()->dtype()) ? float_name : "tiled_product",
+  const std::string_view float_name = tf32 ? "cublaslt_tf32" : "cublaslt";
+  return {.name = std::string(is_float(node.result()->dtype()) ? float_name
+                                                               : ProductArguments::kTiledKernel),
           .access = {access_to_factor(node.operand(ops::kInputOperand)),
                      access_to_factor(node.operand(ops::kWeightOperand))},
           .prepare = prepare};

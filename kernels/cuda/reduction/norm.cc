@@ -7,6 +7,7 @@
 #include "ir/ops/normalization.h"
 #include "kernels/cuda/reduction/arguments.h"
 #include "kernels/cuda/reduction/sizes.h"
+#include "kernels/cuda/size_limits.h"
 #include "kernels/cuda/strides.h"
 
 namespace mxc::cuda {
@@ -109,6 +110,15 @@ void launch_norm(const Node& node, NormArguments arguments, const Launch& launch
   stream_of(launch).launch(arguments);
 }
 
+Refusal refusal(const Node& node) {
+  const Shape& shape = node.results().front()->shape();
+  const Refusal reason = refuse_unless_float(node);
+  return reason ? reason
+                : refuse_beyond(node,
+                                {{"the number of rows", other_axes(shape, std::ssize(shape) - 1)},
+                                 {"the length of a row", {shape.back()}}});
+}
+
 Kernel make(const Node& node, const KernelContext& /*context*/) {
   std::vector<Access> access(indices_operand(kMostNormTerms), Access::kDense);
   for (int term = 0; term < kMostNormTerms; ++term) {
@@ -152,6 +162,6 @@ Node& sum_norm(Builder& builder, const Node& norm, const SumNorm& parts) {
        kSumDType(norm.result()->dtype())});
 }
 
-const KernelFactory kNormKernel{.refusal = refuse_unless_float, .make = make};
+const KernelFactory kNormKernel{.refusal = refusal, .make = make};
 
 }  // namespace mxc::cuda

@@ -9,6 +9,7 @@
 #include "ir/support/integers.h"
 #include "kernels/cuda/reduction/arguments.h"
 #include "kernels/cuda/reduction/sizes.h"
+#include "kernels/cuda/size_limits.h"
 #include "kernels/cuda/strides.h"
 
 namespace mxc::cuda {
@@ -87,6 +88,17 @@ Refusal refuse_unsigned_totals(const Node& node) {
   return std::nullopt;
 }
 
+template <Refusal (*kRefuseType)(const Node&)>
+Refusal refuse_lines(const Node& node) {
+  if (Refusal reason = kRefuseType(node)) {
+    return reason;
+  }
+  const Shape& shape = node.operand(0)->shape();
+  const std::int64_t axis = node.get(attr::kAxis);
+  return refuse_beyond(node, {{"the number of lines along the axis", other_axes(shape, axis)},
+                              {"the length of the axis", {shape[axis]}}});
+}
+
 bool is_reduced(const Node& node, std::int64_t axis) {
   return std::ranges::binary_search(node.get(attr::kAxes), axis);
 }
@@ -101,7 +113,15 @@ Refusal refuse_reduce(const Node& node) {
     return fmt::format("its kept and reduced axes form more than {} runs",
                        2 * StridedIndex::kCapacity);
   }
-  return refuse_unsigned_totals(node);
+  if (Refusal reason = refuse_unsigned_totals(node)) {
+    return reason;
+  }
+  Shape reduced;
+  for (const std::int64_t axis : node.get(attr::kAxes)) {
+    reduced.push_back(node.operand(0)->dim(axis));
+  }
+  return refuse_beyond(node, {{"the number of totals", node.result()->shape()},
+                              {"the number of elements in a total", reduced}});
 }
 
 // The axes of `x` that are reduced, or those that are not.
@@ -188,13 +208,13 @@ Kernel make_reduce(const Node& node, const KernelContext& /*context*/) {
 
 }  // namespace
 
-const KernelFactory kSoftmaxKernel{.refusal = refuse_unless_float,
+const KernelFactory kSoftmaxKernel{.refusal = refuse_lines<refuse_unless_float>,
                                    .make = make_line_kernel<softmax_arguments>};
 const KernelFactory kReduceKernel{.refusal = refuse_reduce, .make = make_reduce};
-const KernelFactory kArgReduceKernel{.refusal = refuse_unsigned_totals,
+const KernelFactory kArgReduceKernel{.refusal = refuse_lines<refuse_unsigned_totals>,
                                      .make = make_line_kernel<arg_reduce_arguments>};
-const KernelFactory kArgSortKernel{.refusal = never_refuse, .make = make_arg_sort};
-const KernelFactory kScanKernel{.refusal = refuse_unsigned_totals,
+const KernelFactory kArgSortKernel{.refusal = refuse_lines<never_refuse>, .make = make_arg_sort};
+const KernelFactory kScanKernel{.refusal = refuse_lines<refuse_unsigned_totals>,
                                 .make = make_line_kernel<scan_arguments>};
 
 }  // namespace mxc::cuda

@@ -10,10 +10,13 @@
 
 namespace mxc::cuda {
 
-// `what` names the size. The limit leaves room for a loop to step once past the end.
+// It leaves room for a loop to step once past the end.
+inline constexpr std::int64_t kLargestLoopCount = 2'000'000'000;
+
+// `what` names the size.
 inline int loop_count(std::int64_t size, std::string_view what) {
-  constexpr std::int64_t kLargest = 2'000'000'000;
-  require(size <= kLargest, "{} is {}, but the CUDA kernel takes at most {}", what, size, kLargest);
+  require(size <= kLargestLoopCount, "{} is {}, but the CUDA kernel takes at most {}", what, size,
+          kLargestLoopCount);
   return static_cast<int>(size);
 }
 

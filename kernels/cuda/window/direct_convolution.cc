@@ -91,7 +91,7 @@ Kernel make(const Node& node, const KernelContext& context) {
 
 Refusal refusal(const Node& node) {
   const Refusal reason = refuse_unless_float(node);
-  return reason ? reason : refuse_many_spatial_axes(node);
+  return reason ? reason : refuse_large_image(node);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ Refusal refusal(const Node& node) {
       return reason;
     }
   }
-  return refuse_many_spatial_axes(node);
+  return refuse_large_image(node);
 }
 
 PreparedKernel prepare(const Node& node, const Signature& signature) {

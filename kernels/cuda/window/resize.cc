@@ -11,6 +11,7 @@
 #include "ir/support/integers.h"
 #include "kernels/cuda/reduction/sizes.h"
 #include "kernels/cuda/window/arguments.h"
+#include "kernels/cuda/window/sliding_window.h"
 
 namespace mxc::cuda {
 namespace {
@@ -109,7 +110,8 @@ class ResizePasses {
 };
 
 Refusal refusal(const Node& node) {
-  return is_nearest(node) ? std::nullopt : refuse_unless_float(node);
+  const Refusal reason = is_nearest(node) ? std::nullopt : refuse_unless_float(node);
+  return reason ? reason : refuse_large_grid(node);
 }
 
 Kernel make(const Node& node, const KernelContext& context) {

@@ -1,18 +1,32 @@
 #include "kernels/cuda/window/sliding_window.h"
 
 #include <cstdlib>
+#include <limits>
+#include <ranges>
 
 #include "ir/ops/window.h"
 #include "ir/support/integers.h"
 #include "kernels/cuda/reduction/sizes.h"
+#include "kernels/cuda/size_limits.h"
 
 namespace mxc::cuda {
 
-Refusal refuse_many_spatial_axes(const Node& node) {
+Refusal refuse_large_grid(const Node& node) {
+  constexpr std::int64_t kMostElementsOfThread = 16;
+  return refuse_beyond(node, {{"the size of the result", node.result()->shape(),
+                               kMostElementsOfThread * std::numeric_limits<int>::max()}});
+}
+
+Refusal refuse_large_image(const Node& node) {
   if (node.result()->rank() > SlidingWindow::kAxes + 2) {
     return fmt::format("it has more than {} spatial axes", SlidingWindow::kAxes);
   }
-  return std::nullopt;
+  for (const Dim& length : node.operand(0)->shape() | std::views::drop(1)) {
+    if (Refusal reason = refuse_beyond(node, {{"an axis of the image", {length}}})) {
+      return reason;
+    }
+  }
+  return refuse_large_grid(node);
 }
 
 SlidingWindow sliding_window(const Node& node, std::span<const std::int64_t> taps,

@@ -9,8 +9,10 @@
 
 namespace mxc::cuda {
 
-// Unless the image's spatial axes fit a SlidingWindow.
-Refusal refuse_many_spatial_axes(const Node& node);
+// If the result cannot fit a PixelGrid, even in the largest shares for a thread.
+Refusal refuse_large_grid(const Node& node);
+// That, or unless the image's spatial axes fit a SlidingWindow.
+Refusal refuse_large_image(const Node& node);
 
 // `taps` has an entry for each spatial axis.
 SlidingWindow sliding_window(const Node& node, std::span<const std::int64_t> taps,
