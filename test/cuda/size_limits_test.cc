@@ -26,8 +26,9 @@ constexpr std::string_view kConvolution =
     "conv %x, %w {strides = [1], dilations = [1], pads_before = [0], pads_after = [0], "
     "groups = 1}";
 
+// Each case has the input's type, the op and the message.
 TEST(CudaSizeLimits, AreNamedWhereStaticDimensionsExceedThem) {
-  for (const auto& [input, op, message] : std::initializer_list<std::array<std::string_view, 3>>{
+  for (const auto& refused : std::initializer_list<std::array<std::string_view, 3>>{
            {"f32[2000000001, 2]", "arg_sort %x {axis = 1}",
             R"(arg_sort "large": the number of lines along the axis is 2000000001, and the kernel )"
             "takes at most 2000000000"},
@@ -37,7 +38,7 @@ TEST(CudaSizeLimits, AreNamedWhereStaticDimensionsExceedThem) {
            {"f16[50000, 50000, 2]", kNorm, R"("large": the number of totals)"},
            {"f32[n, 2000000001, 8]", kConvolution, R"("large": an axis of the image)"},
            {"f32[50000, 1000000, 8]", kConvolution, R"("large": the size of the result)"}}) {
-    EXPECT_TRUE(raises([&] { lower(input, op); }, message)) << op;
+    EXPECT_TRUE(raises([&] { lower(refused[0], refused[1]); }, refused[2])) << refused[1];
   }
 }
 
