@@ -14,6 +14,8 @@
 namespace mxc {
 
 struct PassEffect {
+  bool changes_ops() const { return !changes.empty(); }
+
   std::string pass;
   Histogram changes;  // How many of each op it added, or, if negative, removed.
 };

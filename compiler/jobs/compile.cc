@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/data/feed.h"
@@ -14,6 +15,8 @@
 #include "compiler/stopwatch.h"
 #include "compiler/version.h"
 #include "passes/pipeline.h"
+#include "passes/trim/padding.h"
+#include "passes/trim/unused_padding.h"
 
 namespace mxc {
 namespace {
@@ -49,6 +52,9 @@ class Compilation {
             "--tf32 is for an .mxc, which is the only format that can record it");
     require(!job.options.unused_padding || !writes_onnx_,
             "--unused-padding saves nothing in an ONNX file; compile to an .mxc");
+    require(!writes_onnx_ || !skips_padding(source_.module),
+            "{} skips padding, which ONNX cannot express; compile its source model to ONNX",
+            quote(job.model.string()));
     for (const fs::path& file : source_.files) {
       report_.source_bytes += static_cast<std::int64_t>(fs::file_size(file));
     }
@@ -195,8 +201,34 @@ class Compilation {
     report_.rewrites.merge(late.rewrites);
     report_.effects.insert(report_.effects.end(), late.effects.begin(), late.effects.end());
     adopt(std::move(late.module));
-    if (!lowers_ && !writes_onnx_) {
-      check(module_);  // An ONNX file is checked once it is written.
+    if (writes_onnx_) {
+      return;  // The file is checked once it is written.
+    }
+    if (!lowers_) {
+      check(module_);
+    } else if (std::ranges::any_of(late.effects, &PassEffect::changes_ops)) {
+      measure_again();
+    }
+  }
+
+  // The late passes have changed the graph whose error was measured.
+  void measure_again() {
+    const std::optional<Measurement>& before = report_.conversion.value().measurement;
+    if (!job_->verify || !before) {
+      return;
+    }
+    observer_->stage("measuring the finished model");
+    for (Batch& batch : measured_) {
+      for (std::size_t i = 0; i < batch.expected.size(); ++i) {
+        batch.expected[i] =
+            with_zero_padding(module_, batch.inputs, module_.output_names[i], batch.expected[i]);
+      }
+    }
+    const ErrorFigures error = measure(module_, measured_, before->engine);
+    if (!before->accounts_for(error)) {
+      report_.failure = fmt::format(
+          "the last passes of -O3 raise the relative L2 error from {:.3g} to {:.3g}; try -O2",
+          before->error.rel_l2, error.rel_l2);
     }
   }
 

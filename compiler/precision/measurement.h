@@ -17,6 +17,9 @@ ErrorFigures measure(const Module& module, std::span<const Batch> batches,
 
 // A figure, and what it rests on.
 struct Measurement {
+  // Whether a graph with the `other` error, on the same inputs, may differ by rounding alone.
+  bool accounts_for(const ErrorFigures& other) const;
+
   ErrorFigures error;
   std::string inputs;  // In words.
   EngineOptions engine;

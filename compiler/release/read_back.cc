@@ -6,10 +6,6 @@
 namespace mxc {
 namespace {
 
-// Spelled in standard ops, a graph rounds at other places: its error is another of the same size.
-constexpr double kErrorGrowth = 3;
-constexpr double kNegligibleError = 1e-3;
-
 Module import_written(const std::filesystem::path& path) {
   try {
     return import_onnx(path);
@@ -33,11 +29,11 @@ Module read_back(const std::filesystem::path& path, const Module& written) {
 }
 
 std::string written_failure(const ErrorFigures& error, const ConversionReport& conversion) {
-  const double before = conversion.measurement.value().error.rel_l2;
-  if (error.non_finite > 0 || error.rel_l2 > (kErrorGrowth * before) + kNegligibleError) {
+  const Measurement& before = conversion.measurement.value();
+  if (!before.accounts_for(error)) {
     return fmt::format(
         "read back, the ONNX model has a relative L2 error of {:.3g}, where its graph had {:.3g}",
-        error.rel_l2, before);
+        error.rel_l2, before.error.rel_l2);
   }
   const std::optional<BudgetReport>& budget = conversion.budget;
   if (budget && !is_within_budget(error, budget->metric, budget->limit)) {

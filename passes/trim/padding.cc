@@ -98,7 +98,8 @@ class Packer {
 
     Value* kept_first = ops::arg_sort(b, flat, 0, /*descending=*/true);
     count_ = binder.bind(ops::slice(b, starts_, 0, tokens_.batch, 1), {count}).front();
-    numbers_ = ops::slice(b, kept_first, 0, 0, count_);
+    // A slice would need a guard, which users would take for a condition on their inputs.
+    numbers_ = ops::gather(b, kept_first, ops::iota(b, count_), 0);
   }
 
   Selection kept_along(const Axes& axes) const {

@@ -46,7 +46,8 @@ const std::set<std::string_view> kWithoutKernels{"assert", "bind",      "broadca
 constexpr std::string_view kArguments =
     "%x: $[n, 8], %w: $[8, 8], %v: $[8], %s: $[], %image: $[n, 8, 8], %filter: $[8, 8, 3], "
     "%heads: $[1, n, 2, 32], %i: i64[n, 8], %b: bool[n, 8], %q: u8[n, 8], %qw: i8[8, 8], "
-    "%qimage: u8[n, 8, 8], %qfilter: i8[8, 8, 3]";
+    "%qimage: u8[n, 8, 8], %qfilter: i8[8, 8, 3], %tokens: $[n, 2, 32], %starts: i64[3], "
+    "%four: $[1, 4, 2, 32], %table: $[2, 5, 32], %rows: i64[7]";
 
 // For each op, what follows its name in a typical node.
 std::map<std::string_view, std::string> typical_nodes() {
@@ -71,6 +72,7 @@ std::map<std::string_view, std::string> typical_nodes() {
       {"layer_norm", "%x {epsilon = 0.001}"},
       {"linear", "%x, %w"},
       {"matmul", "%x, %w"},
+      {"packed_attention", "%tokens, %tokens, %tokens, %starts, %starts {longest = n, scale = 1}"},
       {"pad", "%x, %s {pads_before = [0, 1], pads_after = [0, 1], mode = constant}"},
       {"pool", "%image {kind = max, taps = [2], " + window + "}"},
       {"quantize", "%x, %s {dtype = i8}"},
@@ -78,6 +80,7 @@ std::map<std::string_view, std::string> typical_nodes() {
       {"quantized_conv", "%qimage, %qfilter, none, none, %s, %s {groups = 1, " + window + "}"},
       {"quantized_linear", "%q, %qw, none, none, %s, %s"},
       {"reduce", "%x {kind = sum, axes = [1]}"},
+      {"relative_attention", "%four, %four, %four, none, none, none, %table, %rows {scale = 1}"},
       {"resize", "%x {shape = [n, 16]}"},
       {"rms_norm", "%x {epsilon = 0.001}"},
       {"rope", "%heads, %heads, %heads"},

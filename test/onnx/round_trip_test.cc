@@ -80,7 +80,8 @@ TEST(OnnxRoundTrips, CoverEveryOp) {
     walk(*parse(test.text).graph, [&](const Node& node) { seen.insert(&node.op()); });
   }
   for (const Op* op : ops::all()) {
-    EXPECT_TRUE(seen.contains(op) || op->name == "assert") << op->name;
+    const bool is_refused = op->name == "assert" || op->name == "packed_attention";
+    EXPECT_TRUE(seen.contains(op) || is_refused) << op->name;
   }
 }
 
