@@ -1,12 +1,15 @@
 mxc_library(mxc_runtime
   SOURCES
     dequantize_products.cc
+    executor.cc
     expansions.cc
     legalize.cc
     lowering.cc
     memory_planner.cc
     model.cc
     plan.cc
+    ports.cc
+    recordings.cc
     reference_kernel.cc
     schedule.cc
     session.cc

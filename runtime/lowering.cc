@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <string>
 #include <unordered_map>
 #include <utility>
 
@@ -41,6 +42,7 @@ class Lowering {
     }
     plan_->output_stage = stage();
     close_stages(0);
+    assign_ports();
     plan_->lazy_weights = weights_.lazy_weights();
   }
 
@@ -64,6 +66,39 @@ class Lowering {
   void close_stages(std::size_t kept) {
     for (; open_stages_.size() > kept; open_stages_.pop_back()) {
       plan_->stages[stage()].end = next_step();
+    }
+  }
+
+  // The first stage in which all symbols of the shape are bound.
+  std::size_t shape_stage(const Shape& shape) const {
+    SymbolRanges symbols;
+    for (const Dim& dim : shape) {
+      dim.collect_symbols(symbols);
+    }
+    std::size_t latest = 0;
+    for (const auto& [name, range] : symbols) {
+      if (const auto found = stage_of_symbol_.find(name); found != stage_of_symbol_.end()) {
+        latest = std::max(latest, found->second);
+      }
+    }
+    return latest;
+  }
+
+  // An output is written in place if it is the whole of a buffer that is nothing else yet.
+  void assign_ports() {
+    for (std::size_t i = 0; i < plan_->inputs.size(); ++i) {
+      plan_->buffers[plan_->inputs[i].buffer].port = i;
+    }
+    for (std::size_t i = 0; i < plan_->outputs.size(); ++i) {
+      const View& output = plan_->outputs[i];
+      plan_->shape_stages.push_back(shape_stage(output.type.shape));
+      Buffer& buffer = plan_->buffers[output.buffer];
+      if (!buffer.constant && !buffer.port && plan_->shape_stages[i] <= buffer.stage &&
+          output.offset == 0 &&
+          (output.type == buffer.type ||
+           element_count(output.type.shape) == element_count(buffer.type.shape))) {
+        buffer.port = plan_->port_of_output(i);
+      }
     }
   }
 
@@ -297,6 +332,9 @@ class Lowering {
     const Graph& region = node.region(0);
     add_step(Bind{.node = &node, .sizes = read_by_host(node), .stage = plan_->stages.size()});
     open_stage();
+    for (const Dim& symbol : node.get(attr::kSymbols)) {
+      stage_of_symbol_[symbol.symbol()->name] = stage();
+    }
     lower_nodes(region);
     for (const Value* result : node.results()) {
       views_[result] = views_.at(region.results()[result->index()]);
@@ -307,7 +345,8 @@ class Lowering {
   const Backend* backend_;
   bool takes_constants_;
   WeightCache weights_;
-  std::vector<std::size_t> open_stages_;  // The innermost comes last.
+  std::vector<std::size_t> open_stages_;                          // The innermost comes last.
+  std::unordered_map<std::string, std::size_t> stage_of_symbol_;  // Of those that a Bind binds.
   std::unordered_map<const Value*, View> views_;
   std::vector<std::pair<const Value*, View>> copied_;  // With the view from before the copy.
   std::unordered_map<const void*, std::size_t> constants_;

@@ -16,14 +16,15 @@
 
 namespace mxc {
 
-// A dense tensor that is either a constant or has a place in the arena.
+// A dense tensor: a constant, an input or output of the caller's, or else a part of the arena.
 struct Buffer {
   TensorType type;
   std::optional<Constant> constant;
   // Where kernels read the constant; null if they all keep it packed.
   std::shared_ptr<const std::byte> uploaded;
   Lifetime lifetime;
-  std::size_t stage = 0;  // Whose arena it is in.
+  std::size_t stage = 0;            // Whose arena it is in.
+  std::optional<std::size_t> port;  // The input or output that it is.
 };
 
 struct Call {
@@ -83,6 +84,10 @@ struct Stage {
 };
 
 struct Plan {
+  // Ports number the inputs, and then the outputs.
+  std::size_t port_count() const { return inputs.size() + outputs.size(); }
+  std::size_t port_of_output(std::size_t output) const { return inputs.size() + output; }
+
   Module module;  // The legalised copy that the steps point into.
   std::vector<Buffer> buffers;
   std::vector<View> inputs;  // Dense, as are the outputs.
@@ -91,10 +96,11 @@ struct Plan {
   std::vector<Stage> stages;
   std::vector<std::size_t> stage_of_step;  // The innermost.
   std::size_t output_stage = 0;
+  std::vector<std::size_t> shape_stages;  // For each output, the first that knows its shape.
   std::vector<std::shared_ptr<LazyWeight>> lazy_weights;
 };
 
-// Arena buffers are written %N and constants @N; a view that is not dense shows its strides.
+// Constants are written @N and other buffers %N; a view that is not dense shows its strides.
 std::string format_as(const Plan& plan);
 
 }  // namespace mxc

@@ -16,6 +16,14 @@ std::int64_t byte_size(const TensorType& type, const Bindings& bindings) {
   return checked_multiply(element_count(evaluate(type.shape, bindings)), byte_width(type.dtype));
 }
 
+void require_within_limit(std::string_view what, std::int64_t bytes, const Resources& resources) {
+  if (bytes > resources.arena_limit) {
+    fail(ErrorKind::kResource,
+         "out of memory: the run needs {} of {} bytes, but the limit on a session's arena is {}",
+         what, bytes, resources.arena_limit);
+  }
+}
+
 ScheduledStep prepare_call(const Call& call, const Bindings& bindings, int threads) {
   ScheduledStep step;
   Signature signature{.bindings = bindings, .threads = threads};
@@ -44,15 +52,14 @@ bool guards_hold(const Graph& region, const Bindings& bindings) {
 // Schedules a stage's steps in order, and collects the memory that they need.
 class Scheduler {
  public:
-  Scheduler(const Plan& plan, std::size_t stage, int threads, Schedule& schedule)
+  Scheduler(const Plan& plan, std::size_t stage, const Resources& resources, Schedule& schedule)
       : plan_(&plan),
         stage_(stage),
-        threads_(threads),
+        resources_(resources),
         schedule_(&schedule),
         requests_(plan.buffers.size() + plan.steps.size()) {}
 
   MemoryPlan run() {
-    request(plan_->inputs);
     const auto [first, end] = plan_->stages[stage_];
     for (std::size_t index = first; index < end; index = next_) {
       next_ = index + 1;
@@ -65,11 +72,13 @@ class Scheduler {
  private:
   const Bindings& bindings() const { return schedule_->bindings; }
 
+  // A size is refused here, since preparing a kernel for it may take long.
   void request(std::span<const View> views) {
     for (const View& view : views) {
       if (const Buffer& buffer = plan_->buffers[view.buffer]; buffer.stage == stage_) {
-        requests_[view.buffer] = {.bytes = byte_size(buffer.type, bindings()),
-                                  .lifetime = buffer.lifetime};
+        const std::int64_t bytes = byte_size(buffer.type, bindings());
+        require_within_limit("a tensor", bytes, resources_);
+        requests_[view.buffer] = {.bytes = buffer.port ? 0 : bytes, .lifetime = buffer.lifetime};
       }
     }
   }
@@ -82,7 +91,7 @@ class Scheduler {
     return with_context([&] { return describe(*call.node); },
                         [&] {
                           request(call.results);
-                          ScheduledStep step = prepare_call(call, bindings(), threads_);
+                          ScheduledStep step = prepare_call(call, bindings(), resources_.threads);
                           requests_[plan_->buffers.size() + index] = {
                               .bytes = step.kernel.scratch_bytes,
                               .lifetime = {.first = index, .last = index}};
@@ -123,7 +132,7 @@ class Scheduler {
 
   const Plan* plan_;
   std::size_t stage_;
-  int threads_;
+  Resources resources_;
   Schedule* schedule_;
   std::vector<MemoryRequest> requests_;
   std::size_t next_ = 0;
@@ -131,32 +140,42 @@ class Scheduler {
 
 }  // namespace
 
-Schedule::Schedule(const Plan& plan, std::size_t stage, Bindings sizes, int threads)
-    : bindings(std::move(sizes)), steps(plan.steps.size()) {
-  memory = Scheduler(plan, stage, threads, *this).run();
-  if (stage == 0) {
+Schedule::Schedule(const Plan& plan, std::size_t stage, Bindings sizes, const Resources& resources,
+                   const Schedule* outer)
+    : bindings(std::move(sizes)), output_layouts(plan.outputs.size()), steps(plan.steps.size()) {
+  memory = Scheduler(plan, stage, resources, *this).run();
+  nested_bytes = memory.bytes;
+  if (outer != nullptr) {
+    outer_serial = outer->serial;
+    nested_bytes = checked_add(nested_bytes, outer->nested_bytes);
+  } else {
     for (const View& input : plan.inputs) {
       input_layouts.push_back(input.evaluate(bindings));
     }
   }
-  if (stage == plan.output_stage) {
-    for (const View& output : plan.outputs) {
-      output_layouts.push_back(output.evaluate(bindings));
-      output_offsets.push_back(byte_offset(output, bindings));
+  require_within_limit("an arena", nested_bytes, resources);
+  for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
+    const TensorType& type = plan.outputs[i].type;
+    if (stage == plan.shape_stages[i]) {
+      output_layouts[i] = Layout::dense(type.dtype, evaluate(type.shape, bindings));
+    }
+    if (stage == plan.output_stage) {
+      output_offsets.push_back(byte_offset(plan.outputs[i], bindings));
     }
   }
 }
 
 void Schedule::forget_recordings() {
   for (ScheduledStep& step : steps) {
-    step.recording.reset();
+    step.recordings = {};
   }
 }
 
-bool Schedule::fits(std::span<const Tensor> inputs) const {
-  return std::ranges::equal(inputs, input_layouts, [](const Tensor& input, const Layout& layout) {
-    return layout.describes(input);
-  });
+bool Schedule::fits(std::span<const InputBuffer> inputs) const {
+  return std::ranges::equal(
+      inputs, input_layouts, [](const InputBuffer& input, const Layout& layout) {
+        return input.dtype == layout.dtype && std::ranges::equal(input.shape, layout.shape);
+      });
 }
 
 }  // namespace mxc

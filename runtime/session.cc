@@ -1,48 +1,33 @@
 #include "runtime/session.h"
 
 #include <algorithm>
-#include <chrono>
 #include <functional>
 #include <utility>
 
 #include "ir/contract.h"
-#include "ir/ops/dynamic.h"
-#include "ir/ops/elementwise.h"
-#include "ir/ops/gather.h"
-#include "ir/ops/loops.h"
-#include "ir/ops/scatter.h"
-#include "runtime/index_error.h"
-#include "runtime/workspace.h"
+#include "runtime/executor.h"
 
 namespace mxc {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-// The node and, if the caller gave the indices that are its `operand`, the input that holds them.
-std::string index_context(const Module& module, const Node& node, std::size_t operand) {
-  const Value* indices = node.operand(operand);
-  while (indices->producer() != nullptr &&
-         (is_view(*indices->producer()) || indices->producer()->is(ops::kCast))) {
-    indices = indices->producer()->operand(0);
+// Whether writing the outputs could change an input or another of them, as when a caller feeds
+// results back.
+bool share_elements(const Tensors& outputs, std::span<const Tensor> inputs) {
+  for (const Tensor& output : outputs) {
+    const auto overlaps = [&](const Tensor& other) {
+      return output.defined() && other.defined() &&
+             std::less()(output.data(), std::to_address(other.bytes().end())) &&
+             std::less()(other.data(), std::to_address(output.bytes().end()));
+    };
+    if (std::ranges::any_of(inputs, overlaps) || std::any_of(outputs.data(), &output, overlaps)) {
+      return true;
+    }
   }
-  return indices->producer() == nullptr && &indices->graph() == module.graph.get()
-             ? fmt::format("input {}, read by {}", quote(module.input_names[indices->index()]),
-                           describe(node))
-             : describe(node);
+  return false;
 }
 
-std::string error_context(const Module& module, const Node& node) {
-  return node.is_any({&ops::kGather, &ops::kGatherElements, &ops::kScatter})
-             ? index_context(module, node, 1)
-             : describe(node);
-}
-
-std::unique_ptr<Stream> open_stream(const Backend& backend, const SessionOptions& options) {
-  require(options.threads >= 0 && options.threads <= kMaxThreads,
-          "the number of threads is {}, but must be from 0 to {}", options.threads, kMaxThreads);
-  require(options.cached_shapes > 0, "a session must cache at least one shape");
-  return backend.open_stream(options.threads);
+bool has_type(DType dtype, std::span<const std::int64_t> shape, const OutputRequest& request) {
+  return dtype == request.dtype && std::ranges::equal(shape, request.shape);
 }
 
 }  // namespace
@@ -50,272 +35,82 @@ std::unique_ptr<Stream> open_stream(const Backend& backend, const SessionOptions
 class Session::State {
  public:
   State(std::shared_ptr<const Model> model, const SessionOptions& options)
-      : model_(std::move(model)),
-        plan_(&model_->plan()),
-        replay_(options.replay),
-        stream_(open_stream(model_->backend(), options)),
-        workspace_(*plan_, model_->backend(), stream_->threads(), options.cached_shapes),
-        iterations_(plan_->steps.size()) {}
-
-  void pack_weights() {
-    for (const std::shared_ptr<LazyWeight>& weight : plan_->lazy_weights) {
-      weight->packed(*stream_);
-    }
+      : model_(std::move(model)) {
+    configure(options);
   }
 
-  void run(std::span<const Tensor> inputs, Tensors& outputs, std::vector<StepProfile>* profile) {
-    workspace_.select(inputs);
-    profile_ = profile;
-    try {
-      execute(inputs, outputs);
-    } catch (const IndexError& error) {
-      throw error.within(index_context(plan_->module, node_at(error.step()), error.operand()));
-    } catch (const StepError& error) {
-      throw error.within(describe(node_at(error.step())));
-    }
+  void configure(const SessionOptions& options) {
+    require(options.threads >= 0 && options.threads <= kMaxThreads,
+            "the number of threads is {}, but must be from 0 to {}", options.threads, kMaxThreads);
+    require(options.cached_shapes > 0, "a session must cache at least one shape");
+    require(options.arena_limit > 0, "the limit on the arena is {} bytes, but must be positive",
+            options.arena_limit);
+    executor_ = std::make_unique<Executor>(*model_, options, cancellation_);
+    options_ = options;
+  }
+
+  void run(const Executor::Run& run) {
+    as_one_run([&] { executor_->run(run); });
+  }
+
+  void run(std::span<const Tensor> inputs, Tensors& outputs, const RunOptions& options,
+           std::vector<StepProfile>* profile) {
+    const auto allocate = [&](const OutputRequest& request) {
+      Tensor& output = outputs[request.index];
+      if (!output.defined() || !has_type(output.dtype(), output.shape(), request)) {
+        output = Tensor(request.dtype, Extents(request.shape.begin(), request.shape.end()));
+      }
+      return Destination{.data = output.mutable_data()};
+    };
+    as_one_run([&] {
+      outputs.resize(model_->plan().outputs.size());
+      executor_->run({.inputs = buffers_of(inputs),
+                      .allocate = allocate,
+                      .options = options,
+                      .profile = profile});
+    });
   }
 
   const Model& model() const { return *model_; }
-  int threads() const { return stream_->threads(); }
-  std::int64_t arena_bytes() const { return workspace_.arena_bytes(); }
-  std::size_t cached_shapes() const { return workspace_.cached_shapes(); }
+  const SessionOptions& options() const { return options_; }
+  Cancellation& cancellation() { return cancellation_; }
+  const Executor& executor() const { return *executor_; }
 
  private:
-  ScheduledStep& scheduled(std::size_t step) { return workspace_.schedule_at(step).steps[step]; }
-  const Node& node_at(std::size_t step) const { return *std::get<Call>(plan_->steps[step]).node; }
-
-  // The stream is idle afterwards, even after an error. Otherwise the next run could get the error
-  // of a kernel of this one. Such a kernel came first, so its error is the one that is raised.
-  void execute(std::span<const Tensor> inputs, Tensors& outputs) {
+  // Whatever else a cancelled run has met, it ends as cancelled.
+  template <typename Action>
+  void as_one_run(const Action& action) {
+    require(cancellation_.begin_run(), "the session is running already; each thread needs its own");
     try {
-      for (std::size_t i = 0; i < inputs.size(); ++i) {
-        stream_->copy(workspace_.arena_address(plan_->inputs[i]), inputs[i].data(),
-                      inputs[i].byte_size());
-      }
-      run_steps(0, plan_->steps.size());
-      read_outputs(outputs);
+      action();
     } catch (...) {
-      stream_->synchronize();
+      if (cancellation_.end_run()) {
+        throw Cancelled();
+      }
       throw;
     }
-  }
-
-  void run_steps(std::size_t step, std::size_t end) {
-    while (step < end) {
-      step = std::visit([&](const auto& kind) { return run_step(kind, step); }, plan_->steps[step]);
+    if (cancellation_.end_run()) {
+      throw Cancelled();
     }
   }
 
-  // Each run_step returns the step that comes next. This one also runs the calls that follow, as
-  // far as they can go together.
-  std::size_t run_step(const Call& /*call*/, std::size_t first) {
-    std::size_t end = first;
-    while (end < plan_->steps.size() && is_batchable(end) &&
-           plan_->stage_of_step[end] == plan_->stage_of_step[first]) {
-      ++end;
+  std::span<const InputBuffer> buffers_of(std::span<const Tensor> inputs) {
+    if (!std::ranges::all_of(inputs, &Tensor::defined)) {
+      bind_inputs(model_->module(), inputs);  // It names the one that is missing.
     }
-    if (end == first) {
-      run_call(first);
-      return first + 1;
+    input_buffers_.clear();
+    for (const Tensor& input : inputs) {
+      input_buffers_.push_back(
+          {.dtype = input.dtype(), .shape = input.shape(), .data = input.data()});
     }
-    const auto work = [&] {
-      for (std::size_t step = first; step < end; ++step) {
-        run_call(step);
-      }
-    };
-    // The work goes by reference, so that nothing is allocated.
-    stream_->batch(std::cref(work),
-                   replay_ && profile_ == nullptr ? &scheduled(first).recording : nullptr);
-    return end;
-  }
-
-  std::size_t run_step(const Enter& enter, std::size_t index) {
-    if (!scheduled(index).guards_hold) {
-      check_guards(*enter.region, workspace_.schedule_at(index).bindings);
-    }
-    return index + 1;
-  }
-
-  std::size_t run_step(const Jump& jump, std::size_t index) {
-    return jump.unless && read_bool(*jump.unless, index) ? index + 1 : jump.target;
-  }
-
-  // A batch around the batches of all iterations lets the stream gather its threads once.
-  std::size_t run_step(const Loop& loop, std::size_t index) {
-    const auto fits_a_batch = [](const Step& step) {
-      const auto* call = std::get_if<Call>(&step);
-      return call != nullptr ? call->kernel.batchable : !std::holds_alternative<Bind>(step);
-    };
-    if (!std::ranges::all_of(std::span(plan_->steps).subspan(index, loop.end - index),
-                             fits_a_batch)) {
-      return iterate(index, 0);
-    }
-    const auto work = [&] { run_steps(iterate(index, 0), loop.end); };
-    stream_->batch(std::cref(work), nullptr);
-    return loop.end;
-  }
-
-  std::size_t run_step(const Next& next, std::size_t /*index*/) {
-    return iterate(next.loop, iterations_[next.loop] + 1);
-  }
-
-  std::size_t run_step(const Bind& bind, std::size_t index) {
-    sizes_.resize(bind.sizes.type.dim(0).value());
-    read(bind.sizes, index, std::as_writable_bytes(std::span(sizes_)));
-    with_context([&] { return describe(*bind.node); }, [&] { workspace_.select(index, sizes_); });
-    return index + 1;
-  }
-
-  std::size_t run_step(const Assert& step, std::size_t index) {
-    if (!read_bool(step.condition, index)) {
-      with_context([&] { return describe(*step.node); }, ops::fail_assertion);
-    }
-    return index + 1;
-  }
-
-  // Starts that iteration of the loop at this step, or else leaves the loop.
-  std::size_t iterate(std::size_t index, std::int64_t iteration) {
-    const Loop& loop = std::get<Loop>(plan_->steps[index]);
-    if (loop.go ? !read_bool(*loop.go, index) : iteration == scheduled(index).iterations) {
-      return loop.end;
-    }
-    if (loop.go && iteration == ops::kMostIterations) {
-      with_context([&] { return describe(*loop.node); }, ops::fail_endless_loop);
-    }
-    if (loop.iteration) {
-      stream_->copy(workspace_.arena_address(*loop.iteration),
-                    reinterpret_cast<const std::byte*>(&iteration), sizeof(iteration));
-    }
-    iterations_[index] = iteration;
-    return index + 1;
-  }
-
-  // The view that a step other than a call looks at. The stream is idle afterwards.
-  void read(const View& view, std::size_t step, std::span<std::byte> to) {
-    stream_->copy(to.data(), workspace_.address(view, scheduled(step).view_offsets.front()),
-                  std::ssize(to));
-    stream_->synchronize();
-  }
-
-  bool read_bool(const View& view, std::size_t step) {
-    std::byte value{};
-    read(view, step, {&value, 1});
-    return value != std::byte{0};
-  }
-
-  // A stacked call writes somewhere else each time, so it cannot be replayed.
-  bool is_batchable(std::size_t step) const {
-    const auto* call = std::get_if<Call>(&plan_->steps[step]);
-    return call != nullptr && call->kernel.batchable && !call->stacked_by;
-  }
-
-  void run_call(std::size_t index) {
-    if (!scheduled(index).kernel.launch) {
-      return;
-    }
-    const Call& call = std::get<Call>(plan_->steps[index]);
-    if (profile_ != nullptr) {
-      profile_->push_back(time_launch(call, index));
-    } else {
-      launch(call, index);
-    }
-  }
-
-  void launch(const Call& call, std::size_t index) {
-    const ScheduledStep& step = scheduled(index);
-    operands_.assign(call.operands.size(), nullptr);
-    for (std::size_t i = 0; i < call.operands.size(); ++i) {
-      const std::optional<View>& operand = call.operands[i];
-      if (operand && call.kernel.access_to(i) != Access::kPacked) {
-        operands_[i] = workspace_.address(*operand, step.view_offsets[i]);
-      }
-    }
-    results_.clear();
-    for (const View& result : call.results) {
-      results_.push_back(workspace_.arena_address(result));
-    }
-    if (call.stacked_by) {
-      results_.front() += iterations_[*call.stacked_by] * step.stacked_bytes;
-    }
-    const Launch addresses{.operands = operands_,
-                           .results = results_,
-                           .scratch = workspace_.scratch(index),
-                           .stream = *stream_,
-                           .step = index};
-    with_context([&] { return error_context(plan_->module, *call.node); },
-                 [&] { step.kernel.launch(addresses); });
-  }
-
-  StepProfile time_launch(const Call& call, std::size_t index) {
-    stream_->synchronize();
-    stream_->take_stand_in();
-    const Clock::time_point start = Clock::now();
-    launch(call, index);
-    stream_->synchronize();
-    const std::chrono::duration<double> elapsed = Clock::now() - start;
-    const std::string_view stand_in = stream_->take_stand_in();
-    StepProfile step = describe_launch(call, index);
-    step.kernel = stand_in.empty() ? call.kernel.name : std::string(stand_in);
-    step.seconds = elapsed.count();
-    return step;
-  }
-
-  // Of the launch that has just ended.
-  StepProfile describe_launch(const Call& call, std::size_t index) {
-    StepProfile step{.op = std::string(call.op),
-                     .origin = call.node->origin(),
-                     .node = call.node,
-                     .bindings = workspace_.schedule_at(index).bindings};
-    for (const View& result : call.results) {
-      step.results.push_back(result.evaluate(step.bindings));
-    }
-    step.result = {.dtype = step.results.front().dtype,
-                   .shape = to_shape(step.results.front().shape)};
-    step.operands.resize(call.operands.size());
-    for (std::size_t i = 0; i < call.operands.size(); ++i) {
-      const std::optional<View>& operand = call.operands[i];
-      if (!operand) {
-        continue;
-      }
-      const Layout& layout = step.operands[i].emplace(operand->evaluate(step.bindings));
-      if (layout.dtype == DType::kI64 && layout.rank() == 1 && operand->offers(Access::kDense) &&
-          operands_[i] != nullptr) {
-        std::vector<std::int64_t>& values = step.integer_operands[i];
-        values.resize(layout.size());
-        const std::span<std::byte> bytes = std::as_writable_bytes(std::span(values));
-        stream_->copy(bytes.data(), operands_[i], std::ssize(bytes));
-      }
-    }
-    stream_->synchronize();
-    return step;
-  }
-
-  void read_outputs(Tensors& outputs) {
-    const Schedule& schedule = workspace_.schedule(plan_->output_stage);
-    outputs.resize(plan_->outputs.size());
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const Layout& layout = schedule.output_layouts[i];
-      if (!layout.describes(outputs[i])) {
-        outputs[i] = Tensor(layout.dtype, layout.shape);
-      }
-      stream_->copy(outputs[i].mutable_data(),
-                    workspace_.address(plan_->outputs[i], schedule.output_offsets[i]),
-                    outputs[i].byte_size());
-    }
-    stream_->synchronize();
+    return input_buffers_;
   }
 
   std::shared_ptr<const Model> model_;
-  const Plan* plan_;
-  bool replay_;
-  std::unique_ptr<Stream> stream_;
-  Workspace workspace_;
-  std::vector<StepProfile>* profile_ = nullptr;  // Of the current run.
-  std::vector<std::int64_t> iterations_;         // The current one, for each Loop step.
-  Extents sizes_;                                // Of the current Bind.
-  // The addresses of the current launch; kept here so that their capacity is reused.
-  std::vector<const std::byte*> operands_;
-  std::vector<std::byte*> results_;
+  SessionOptions options_;
+  Cancellation cancellation_;
+  std::unique_ptr<Executor> executor_;
+  std::vector<InputBuffer> input_buffers_;  // Kept here so that its capacity is reused.
 };
 
 Session::Session(std::shared_ptr<const Model> model, const SessionOptions& options)
@@ -324,28 +119,91 @@ Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
 
-void Session::pack_weights() { state_->pack_weights(); }
+void Session::pack_weights() {
+  for (const std::shared_ptr<LazyWeight>& weight : model().plan().lazy_weights) {
+    weight->packed(state_->executor().stream());
+  }
+}
 
-Tensors Session::run(std::span<const Tensor> inputs) {
+Tensors Session::run(std::span<const Tensor> inputs, const RunOptions& options) {
   Tensors outputs;
-  run_into(inputs, outputs);
+  state_->run(inputs, outputs, options, nullptr);
   return outputs;
 }
 
-void Session::run_into(std::span<const Tensor> inputs, Tensors& outputs) {
-  state_->run(inputs, outputs, nullptr);
+void Session::run_into(std::span<const Tensor> inputs, Tensors& outputs,
+                       const RunOptions& options) {
+  if (inputs.data() == outputs.data() || share_elements(outputs, inputs)) {
+    outputs = run(inputs, options);
+  } else {
+    state_->run(inputs, outputs, options, nullptr);
+  }
+}
+
+void Session::run_on(std::span<const InputBuffer> inputs, std::span<const OutputBuffer> outputs,
+                     const RunOptions& options) {
+  const std::size_t expected = model().plan().outputs.size();
+  require(outputs.size() == expected, "the model has {} outputs, but {} were given", expected,
+          outputs.size());
+  const auto allocate = [&](const OutputRequest& request) {
+    const OutputBuffer& output = outputs[request.index];
+    if (!has_type(output.dtype, output.shape, request)) {
+      fail("output {} is {} in this run, but its buffer is {}",
+           quote(model().module().output_names[request.index]),
+           TensorType{.dtype = request.dtype, .shape = to_shape(request.shape)},
+           TensorType{.dtype = output.dtype, .shape = to_shape(output.shape)});
+    }
+    return Destination{.data = output.data, .memory = output.memory};
+  };
+  run_on(inputs, allocate, options);
+}
+
+void Session::run_on(std::span<const InputBuffer> inputs, const OutputAllocator& allocate,
+                     const RunOptions& options) {
+  state_->run({.inputs = inputs, .allocate = allocate, .options = options});
 }
 
 std::vector<StepProfile> Session::profile(std::span<const Tensor> inputs) {
   std::vector<StepProfile> steps;
   Tensors outputs;
-  state_->run(inputs, outputs, &steps);
+  state_->run(inputs, outputs, {}, &steps);
   return steps;
 }
 
+bool Session::cancel() noexcept { return state_->cancellation().request(); }
+
+void Session::set_threads(int threads) {
+  if (SessionOptions options = state_->options(); options.threads != threads) {
+    options.threads = threads;
+    state_->configure(options);
+  }
+}
+
+void Session::set_arena_limit(std::int64_t bytes) {
+  if (SessionOptions options = state_->options(); options.arena_limit != bytes) {
+    options.arena_limit = bytes;
+    state_->configure(options);
+  }
+}
+
 const Model& Session::model() const { return state_->model(); }
-int Session::threads() const { return state_->threads(); }
-std::int64_t Session::arena_bytes() const { return state_->arena_bytes(); }
-std::size_t Session::cached_shapes() const { return state_->cached_shapes(); }
+int Session::threads() const { return state_->executor().stream().threads(); }
+std::int64_t Session::arena_bytes() const { return state_->executor().workspace().arena_bytes(); }
+std::size_t Session::cached_shapes() const {
+  return state_->executor().workspace().cached_shapes();
+}
+
+std::vector<std::optional<Extents>> output_shapes(const Model& model,
+                                                  std::span<const InputBuffer> inputs) {
+  const Plan& plan = model.plan();
+  const Bindings bindings = bind_buffers(plan.module, inputs);
+  std::vector<std::optional<Extents>> shapes(plan.outputs.size());
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    if (plan.shape_stages[i] == 0) {
+      shapes[i] = evaluate(plan.outputs[i].type.shape, bindings);
+    }
+  }
+  return shapes;
+}
 
 }  // namespace mxc

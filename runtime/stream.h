@@ -11,6 +11,9 @@
 
 namespace mxc {
 
+class Cancellation;
+class DeviceAccess;
+
 // Every buffer of the arena starts at a multiple of this, which is what cuBLASLt wants.
 inline constexpr std::int64_t kBufferAlignment = 256;
 
@@ -40,6 +43,12 @@ class Stream {
 
   // How many host threads the kernels use.
   virtual int threads() const = 0;
+
+  // Null if the kernels run in the host's memory.
+  virtual DeviceAccess* device() { return nullptr; }
+
+  // Lets long kernels stop early, by raising an Error. The cancellation outlives the stream.
+  virtual void heed(const Cancellation& /*cancellation*/) {}
 
   // Does what `work` launches, which the stream may treat as one piece of work. A batch without a
   // recording may hold other batches.

@@ -1,6 +1,5 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-find_package(dnnl 3.0 REQUIRED)
 find_package(hwy 1.3 REQUIRED)
+find_package(Threads REQUIRED)
 
 mxc_library(mxc_cpu
   SOURCES
@@ -54,14 +53,15 @@ mxc_library(mxc_cpu
     system/parallel.cc
     system/stream.cc
     system/thread_limit.cc
+    system/thread_pool.cc
     window/convolution.cc
     window/depthwise.cc
     window/filters.cc
     window/gather.cc
     window/gemm_convolution.cc
     window/geometry.cc
+    window/grouped_convolution.cc
     window/input_image.cc
-    window/onednn_convolution.cc
     window/pool.cc
     window/transposed_convolution.cc
     window/window_product.cc
@@ -69,7 +69,16 @@ mxc_library(mxc_cpu
     window/winograd_costs.cc
     window/winograd_filters.cc
   PUBLIC mxc_runtime
-  PRIVATE DNNL::dnnl hwy::hwy OpenMP::OpenMP_CXX)
+  PRIVATE hwy::hwy Threads::Threads)
+
+if(MXC_ONEDNN)
+  find_package(dnnl 3.0 REQUIRED)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_sources(mxc_cpu PRIVATE onednn/instruction_set.cc window/onednn_convolution.cc)
+  target_link_libraries(mxc_cpu PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
+else()
+  target_sources(mxc_cpu PRIVATE onednn/absent.cc)
+endif()
 
 # These hold plain loops that rely on the compiler's vectoriser.
 set_source_files_properties(

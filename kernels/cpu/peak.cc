@@ -11,6 +11,8 @@
 #include "kernels/cpu/support/function_ref.h"
 #include "kernels/cpu/system/instruction_set.h"
 #include "kernels/cpu/system/memory.h"
+#include "kernels/cpu/system/parallel.h"
+#include "kernels/cpu/system/stream.h"
 
 namespace mxc::cpu {
 namespace {
@@ -32,13 +34,16 @@ constexpr auto kArithmetics = std::to_array<NamedArithmetic>({
 // The least time in which the threads, all at once, each do one part.
 double best_seconds(int trials, int threads, FunctionRef<void(int part)> work) {
   using Clock = std::chrono::steady_clock;
+  constexpr std::int64_t kPartCycles = 10'000'000;
+  CpuStream stream(threads);
   double best = std::numeric_limits<double>::infinity();
   for (int trial = 0; trial < trials; ++trial) {
     const Clock::time_point start = Clock::now();
-#pragma omp parallel for num_threads(threads) schedule(static, 1)
-    for (int part = 0; part < threads; ++part) {
-      work(part);
-    }
+    parallel_for({.stream = stream}, threads, kPartCycles, [&](Range parts, int /*thread*/) {
+      for (std::int64_t part = parts.begin; part < parts.end; ++part) {
+        work(static_cast<int>(part));
+      }
+    });
     best = std::min(best, std::chrono::duration<double>(Clock::now() - start).count());
   }
   return best;

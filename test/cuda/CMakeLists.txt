@@ -48,6 +48,7 @@ target_link_libraries(mxc_cuda_stale_module PRIVATE mxc_cuda_interface)
 mxc_test(cuda_runtime_test
   SOURCES
     allocation_test.cc
+    buffers_test.cc
     emulated_device.cc
     loader_test.cc
     matmul_test.cc

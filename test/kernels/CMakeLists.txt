@@ -4,6 +4,7 @@ add_library(mxc_kernel_suite OBJECT
   attention_variant_cases.cc
   control_cases.cc
   elementwise_cases.cc
+  fenced_run.cc
   guarded_backend.cc
   movement_cases.cc
   precision_cases.cc
@@ -18,3 +19,10 @@ target_compile_options(mxc_kernel_suite PRIVATE -O0)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 mxc_test(cpu_kernel_test SOURCES cpu_convolution_test.cc cpu_attention_test.cc cpu_narrowing_test.cc cpu_test.cc
   LIBRARIES mxc_kernel_suite mxc_cpu OpenMP::OpenMP_CXX)
+
+if(MXC_ONEDNN)
+  mxc_test(cpu_without_onednn_test
+    SOURCES cpu_without_onednn_test.cc ${PROJECT_SOURCE_DIR}/kernels/cpu/onednn/absent.cc
+    LIBRARIES mxc_kernel_suite mxc_cpu
+    FILTER *Convolution*:WithoutOneDnn.*)
+endif()

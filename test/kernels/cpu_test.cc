@@ -1,5 +1,6 @@
 // The CPU's entry to the kernel suite, and what only the CPU back end promises.
 #include <gtest/gtest.h>
+#include <omp.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -62,11 +63,27 @@ TEST(FloatMode, SubnormalsAreFlushedInEveryThreadAndOnlyWhileRunning) {
                                  {.threads = kThreads});
     const Tensors image{f32({}, {1e30}).broadcast_to({1, 32, 32, 8})};
     EXPECT_TRUE(close(session.run(image).front(), Tensor(DType::kF32, {1, 30, 30, 8})));
-    int flushing = 0;
-#pragma omp parallel num_threads(kThreads) reduction(+ : flushing)
-    flushing += flushes_subnormals() ? 1 : 0;
-    EXPECT_EQ(flushing, 0);
+    EXPECT_FALSE(flushes_subnormals());
   }
+}
+
+TEST(Threads, OpenMpKeepsItsSettingAndStartsNone) {
+  const int setting = omp_get_max_threads();
+  omp_set_num_threads(5);
+  const auto count_threads = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
+  };
+  const auto before = count_threads();
+  session_of(R"(graph(%x: f32[4, 500, 64]) {
+      %w = constant f32[64, 32, 9] random(1)
+      %y = convolve %x, %w {strides = [1], dilations = [1], pads_before = [0], pads_after = [0],
+                            groups = 2}
+      yield %y })",
+             {.threads = 1})
+      .run(Tensors{Tensor(DType::kF32, {4, 500, 64})});
+  EXPECT_EQ(count_threads(), before);
+  EXPECT_EQ(omp_get_max_threads(), 5);
+  omp_set_num_threads(setting);
 }
 
 TEST(FloatMode, TheCallersRoundingIsNeitherUsedNorChanged) {

@@ -9,6 +9,7 @@
 #include "ir/interpreter.h"
 #include "ir/text/parser.h"
 #include "runtime/session.h"
+#include "test/kernels/fenced_run.h"
 #include "test/kernels/guarded_backend.h"
 #include "test/support/tensors.h"
 
@@ -80,6 +81,13 @@ TEST_P(KernelSuite, MatchesTheInterpreter) {
             << "on " << backend->name() << " with " << threads << " threads at " << trial.sizes
             << '\n'
             << model->plan_text();
+      }
+    }
+    if (backend->open_stream(1)->device() == nullptr) {
+      Session session(std::make_shared<const Model>(clone(module), backend), {.threads = 1});
+      for (const Trial& trial : trials) {
+        ASSERT_TRUE(close(run_fenced(session, trial.inputs), trial.expected, test.tolerance))
+            << "in fenced buffers on " << backend->name() << " at " << trial.sizes;
       }
     }
   }

@@ -46,4 +46,19 @@ inline constexpr std::string_view kEncoder = R"(
     yield %y
   })";
 
+// As in a model that skips padding, the first output is computed inside a `bind`, but its shape is
+// known before. That of the second is not.
+inline constexpr std::string_view kPaddedSum = R"(
+  symbol k in [0, 99]
+  graph(%x: f32[n], %size: i64[1]) -> (sum, kept) {
+    %sum, %kept = bind %size {symbols = [k]} region() {
+      guard k <= n because "the prefix must fit"
+      %0 = slice %x {axis = 0, start = 0, size = k, step = 1}
+      %1 = neg %0
+      %2 = reduce %1 {kind = sum, axes = [0]}
+      yield %2, %1
+    }
+    yield %sum, %kept
+  })";
+
 }  // namespace mxc::testing

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <limits>
 #include <thread>
 
 #include "ir/interpreter.h"
@@ -68,6 +69,7 @@ TEST(Session, RefusesSenselessOptions) {
   EXPECT_TRUE(raises([&] { Session(model, {.threads = -1}); }, "threads"));
   EXPECT_TRUE(raises([&] { Session(model, {.threads = kMaxThreads + 1}); }, "threads"));
   EXPECT_TRUE(raises([&] { Session(model, {.cached_shapes = 0}); }, "at least one"));
+  EXPECT_TRUE(raises([&] { Session(model, {.arena_limit = 0}); }, "must be positive"));
 }
 
 TEST(Session, TheFirstBadIndexIsReportedWithItsInputAndNode) {
@@ -78,7 +80,7 @@ TEST(Session, TheFirstBadIndexIsReportedWithItsInputAndNode) {
   ids[2999] = -99;
   const auto run = [&] { session.run(Tensors{i64({300, 10}, ids)}); };
   EXPECT_TRUE(raises(run, R"(input "ids", read by gather "embed")"));
-  EXPECT_TRUE(raises(run, "77"));  // This time with the pool convened for the whole run.
+  EXPECT_TRUE(raises(run, "77"));
   const Tensors inputs = encoder_inputs(300, 10);
   EXPECT_TRUE(close(session.run(inputs), interpret(model->module(), inputs), kTolerance));
 }
@@ -98,10 +100,51 @@ TEST(Session, ErrorsOfOtherKernelsNameTheirNode) {
 
 TEST(Session, AnArenaThatCannotBeHadIsAResourceError) {
   Session session(model_of(R"(graph(%x: f32[n]) {
-    %0 = iota n * n * n * n * n  %1 = reduce %0 {kind = sum, axes = [0]}  yield %1 })"));
-  EXPECT_TRUE(raises([&] { session.run(Tensors{Tensor(DType::kF32, {2000})}); }, "out of memory",
+    %0 = iota n * n * n * n * n  %1 = reduce %0 {kind = sum, axes = [0]}  yield %1 })"),
+                  {.arena_limit = std::numeric_limits<std::int64_t>::max()});
+  EXPECT_TRUE(raises([&] { session.run(Tensors{Tensor(DType::kF32, {2000})}); }, "cannot allocate",
                      ErrorKind::kResource));
   EXPECT_TRUE(close(session.run(Tensors{Tensor(DType::kF32, {2})}).front(), i64({1}, {496})));
+}
+
+TEST(Session, RefusesATensorOrAnArenaBeyondItsLimit) {
+  Session session(model_of(R"(graph(%x: f32[n, 0]) {
+    %0 = iota n  %1 = scan %0 {kind = sum, axis = 0}  %2 = scan %1 {kind = sum, axis = 0}
+    yield %2 })"),
+                  {.arena_limit = 10'000});
+  const auto run_with = [&](std::int64_t n) {
+    return [&session, n] { session.run(Tensors{Tensor(DType::kF32, {n, 0})}); };
+  };
+  EXPECT_TRUE(raises(run_with(2'000'000'000), "a tensor of 16000000000 bytes, but the limit",
+                     ErrorKind::kResource));
+  EXPECT_TRUE(raises(run_with(1024), "an arena of ", ErrorKind::kResource));
+  EXPECT_EQ(session.arena_bytes(), 0);
+  run_with(100)();
+  session.set_arena_limit(100'000);
+  run_with(1024)();
+  session.set_arena_limit(10'000);
+  EXPECT_TRUE(raises(run_with(1024), "arena is 10000", ErrorKind::kResource));
+}
+
+TEST(Session, ChangesItsThreadsBetweenRuns) {
+  Session session(model_of(kEncoder), {.threads = 1});
+  const Tensors inputs = encoder_inputs(3, 90);
+  const Tensors expected = session.run(inputs);
+  for (const int threads : {4, 2, 1}) {
+    session.set_threads(threads);
+    EXPECT_TRUE(raises([&] { session.set_threads(-1); }, "threads"));
+    EXPECT_EQ(session.threads(), threads);
+    EXPECT_TRUE(close(session.run(inputs), expected, kTolerance));
+  }
+}
+
+TEST(Session, TakesItsOutputsBackAsInputs) {
+  Session session(model_of(
+      "graph(%a: f32[], %b: f32[]) { %0 = add %a, %b  %1 = sub %0, %a  yield %0, %1, %a }"));
+  Tensors outputs = session.run(Tensors{f32({}, {1}), f32({}, {2})});
+  session.run_into(std::span(outputs).first(2), outputs);
+  session.run_into(Tensors{outputs[0], outputs[2]}, outputs);
+  EXPECT_TRUE(close(outputs, Tensors{f32({}, {8}), f32({}, {3}), f32({}, {5})}));
 }
 
 TEST(Session, TheProfileListsEachLaunch) {

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -13,7 +14,7 @@ mxc::testing::Heap& mxc::testing::heap() {
 using mxc::testing::heap;
 
 void* operator new(std::size_t bytes) {
-  void* block = std::malloc(bytes);
+  void* block = --heap().fails_after == 0 ? nullptr : std::malloc(bytes);
   if (block == nullptr) {
     throw std::bad_alloc();
   }
@@ -28,6 +29,32 @@ void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   } catch (const std::bad_alloc&) {
     return nullptr;
   }
+}
+
+// Such blocks can be made to fail, but are not counted.
+void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  void* block = nullptr;
+  if (--heap().fails_after == 0 ||
+      posix_memalign(&block, std::max(static_cast<std::size_t>(alignment), sizeof(block)), bytes) !=
+          0) {
+    throw std::bad_alloc();
+  }
+  return block;
+}
+
+void* operator new(std::size_t bytes, std::align_val_t alignment,
+                   const std::nothrow_t& /*tag*/) noexcept {
+  try {
+    return operator new(bytes, alignment);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
+void operator delete(void* block, std::align_val_t /*alignment*/) noexcept { std::free(block); }
+
+void operator delete(void* block, std::size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
+  std::free(block);
 }
 
 void operator delete(void* block) noexcept {

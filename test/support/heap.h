@@ -10,6 +10,8 @@ namespace mxc::testing {
 struct Heap {
   std::atomic<std::int64_t> allocations;
   std::atomic<std::size_t> bytes_in_use;
+  // Counts down at each allocation. The one that finds it at 1 fails.
+  std::atomic<std::int64_t> fails_after;
 };
 
 Heap& heap();

@@ -22,7 +22,7 @@ HWY_INLINE float write_scores(SoftmaxRow row) {
   const hn::Rebind<std::uint8_t, Floats> bytes;
   Vector largest = splat(kLowest);
   for_each_step(row.length, [&](auto step) HWY_ATTR {
-    Vector score = step.load(row.x) * splat(row.scale);
+    Vector score = step.load(row.x);
     if (row.mask != nullptr) {
       const auto masked =
           hn::PromoteTo(kIntegers, step.load_as(bytes, row.mask)) == hn::Zero(kIntegers);

@@ -73,12 +73,11 @@ struct Conversions {
   Extremes (*extremes)(std::span<const float> x);
 };
 
-// softmax(select(mask, scale · x, masked_score) + bias). The result may be x.
+// softmax(select(mask, x, masked_score) + bias). The result may be x.
 struct SoftmaxRow {
   const float* x = nullptr;
   float* result = nullptr;
   std::int64_t length = 0;
-  float scale = 1;
   const std::uint8_t* mask = nullptr;
   float masked_score = 0;
   const float* bias = nullptr;

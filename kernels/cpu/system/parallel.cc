@@ -1,13 +1,10 @@
 #include "kernels/cpu/system/parallel.h"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <exception>
 #include <mutex>
-#include <optional>
 
 #include "kernels/cpu/system/stream.h"
 
@@ -23,6 +20,8 @@ constexpr double kLeastChunkCycles = 5'000;
 // Cores that share a host differ in speed from moment to moment. Threads finish within a chunk of
 // each other.
 constexpr std::int64_t kMostChunksInShare = 32;
+// A few milliseconds, after which a thread looks whether the run is cancelled.
+constexpr double kMostChunkCycles = 20'000'000;
 constexpr int kMostShares = 64;
 
 #ifdef __SSE2__
@@ -61,38 +60,16 @@ class KernelModeScope {
   FloatMode saved_;
 };
 
-class LentPool {
- public:
-  explicit LentPool(int threads) : threads_(threads) {
-    omp_set_num_threads(threads);
-#pragma omp parallel num_threads(threads_)
-    saved_mode() = exchange_mode(kKernelMode);
-  }
-  LentPool(const LentPool&) = delete;
-  LentPool& operator=(const LentPool&) = delete;
-  ~LentPool() {
-    // A thread that started meanwhile inherited the kernels' mode in place of the caller's.
-    const FloatMode callers = saved_mode().value_or(kKernelMode);
-#pragma omp parallel num_threads(threads_)
-    exchange_mode(saved_mode().value_or(callers));
-    omp_set_num_threads(saved_threads_);
-  }
-
- private:
-  static std::optional<FloatMode>& saved_mode() {
-    thread_local std::optional<FloatMode> mode;
-    return mode;
-  }
-
-  int threads_;
-  int saved_threads_ = omp_get_max_threads();
-};
-
 // Hands out the chunks of a job. Every share has a cursor on a cache line of its own.
 class Job {
  public:
-  Job(std::int64_t count, std::int64_t chunks, int threads, FunctionRef<void(Range, int)> body)
-      : count_(count), chunks_(chunks), shares_(std::min(threads, kMostShares)), body_(body) {
+  Job(const CpuStream& stream, std::int64_t count, std::int64_t chunks,
+      FunctionRef<void(Range, int)> body)
+      : stream_(&stream),
+        count_(count),
+        chunks_(chunks),
+        shares_(std::min(stream.threads(), kMostShares)),
+        body_(body) {
     for (int share = 0; share < shares_; ++share) {
       cursors_[share].next = split(chunks_, shares_, share).begin;
     }
@@ -104,7 +81,7 @@ class Job {
       const int share = (thread + turn) % shares_;
       const std::int64_t end = split(chunks_, shares_, share).end;
       const std::atomic_ref cursor(cursors_[share].next);
-      while (cursor.load(std::memory_order_relaxed) < end) {
+      while (cursor.load(std::memory_order_relaxed) < end && !stream_->is_cancelled()) {
         if (const std::int64_t chunk = cursor.fetch_add(1, std::memory_order_relaxed);
             chunk < end) {
           run(chunk, thread);
@@ -114,6 +91,7 @@ class Job {
   }
 
   void rethrow_failure() const {
+    stream_->stop_if_cancelled();
     if (failure_) {
       std::rethrow_exception(failure_);
     }
@@ -137,6 +115,7 @@ class Job {
   }
 
   std::array<Cursor, kMostShares> cursors_;
+  const CpuStream* stream_;
   std::int64_t count_;
   std::int64_t chunks_;
   int shares_;
@@ -150,23 +129,25 @@ class Job {
 
 void parallel_for(const Launch& launch, std::int64_t count, std::int64_t item_cost,
                   FunctionRef<void(Range, int)> body) {
-  const int threads = launch.stream.threads();
+  auto& stream = static_cast<CpuStream&>(launch.stream);
   const double cycles = static_cast<double>(count) * static_cast<double>(item_cost);
-  const auto most_chunks = static_cast<double>(std::min(count, threads * kMostChunksInShare));
-  const auto chunks = static_cast<std::int64_t>(std::min(cycles / kLeastChunkCycles, most_chunks));
-  if (threads == 1 || chunks < 2) {
+  const auto chunks_of = [&](double chunk_cycles, std::int64_t most) {
+    return static_cast<std::int64_t>(std::min(cycles / chunk_cycles, static_cast<double>(most)));
+  };
+  const std::int64_t least = std::max<std::int64_t>(chunks_of(kMostChunkCycles, count), 1);
+  const std::int64_t chunks = std::max(
+      least, chunks_of(kLeastChunkCycles, std::min(count, stream.threads() * kMostChunksInShare)));
+  if (stream.threads() == 1 || chunks == 1) {
     const KernelModeScope mode;
-    body({.end = count}, 0);
+    for (std::int64_t chunk = 0; chunk < least; ++chunk) {
+      stream.stop_if_cancelled();
+      body(split(count, least, chunk), 0);
+    }
     return;
   }
-  Job job(count, chunks, threads, body);
-  static_cast<CpuStream&>(launch.stream).share([&job](int thread) { job.work(thread); });
+  Job job(stream, count, chunks, body);
+  stream.share([&job](int thread) { job.work(thread); });
   job.rethrow_failure();
-}
-
-void lend_pool(int threads, FunctionRef<void()> work) {
-  const LentPool pool(threads);
-  work();
 }
 
 }  // namespace mxc::cpu

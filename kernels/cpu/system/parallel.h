@@ -1,6 +1,6 @@
-// The OpenMP pool, and the floating-point mode in which kernels compute.
+// Loops on a session's threads, and the floating-point mode in which kernels compute.
 //
-// Inside these functions subnormals are flushed to zero, since they can slow arithmetic down a
+// Inside a loop subnormals are flushed to zero, since they can slow arithmetic down a
 // hundredfold. Every thread gets its own mode back afterwards.
 #pragma once
 
@@ -16,7 +16,7 @@ namespace mxc::cpu {
 // Calls `body(items, thread)` with disjoint ranges that cover [0, count). Each of the stream's
 // threads works through its own share in order, and then helps those that are behind.
 // `item_cost` is an item's rough cost in CPU cycles: small jobs stay on the calling thread. If
-// bodies throw, the exception of the first range is thrown here.
+// bodies throw, the exception of the first range is thrown here. So is Cancelled, between ranges.
 void parallel_for(const Launch& launch, std::int64_t count, std::int64_t item_cost,
                   FunctionRef<void(Range items, int thread)> body);
 
@@ -25,9 +25,5 @@ inline std::int64_t shares_of_each(std::int64_t items, int threads) {
   constexpr std::int64_t kPlenty = 8;
   return items >= kPlenty * threads ? 1 : threads / std::gcd(items, threads);
 }
-
-// For a library that opens its own OpenMP regions: they get `threads` threads of the same pool.
-// The kernel must not be batchable.
-void lend_pool(int threads, FunctionRef<void()> work);
 
 }  // namespace mxc::cpu

@@ -1,26 +1,24 @@
-// A session's share of the OpenMP pool.
+// A session's stream on the CPU.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <string_view>
 #include <utility>
 
-#include "kernels/cpu/support/function_ref.h"
+#include "kernels/cpu/system/thread_pool.h"
 #include "runtime/backend.h"
+#include "runtime/cancellation.h"
 
 namespace mxc::cpu {
 
-// Kernels finish before their launch returns, so there is nothing to queue.
-//
-// A batch is one OpenMP region, in which the caller launches the kernels and the other threads help
-// when they can. With a region for each kernel, every kernel would wait at the barrier for every
-// thread, even for one that has lost its core to another process.
+// Kernels finish before their launch returns, so there is nothing to queue. From the first job that
+// a batch shares to its end, the stream counts as one of the pool's busy clients.
 class CpuStream final : public Stream {
  public:
-  explicit CpuStream(int threads) : threads_(threads) {}
+  explicit CpuStream(int threads) : client_(threads) {}
 
-  int threads() const override { return threads_; }
+  int threads() const override { return client_.threads(); }
+  void heed(const Cancellation& cancellation) override { cancellation_ = &cancellation; }
   void batch(const std::function<void()>& work, std::unique_ptr<Recording>* recording) override;
   void copy(std::byte* to, const std::byte* from, std::int64_t bytes) override;
   void synchronize() override {}
@@ -29,24 +27,23 @@ class CpuStream final : public Stream {
   // For a kernel that has several forms: names the one that ran. The name lasts as the model does.
   void stand_in(std::string_view name) { stand_in_ = name; }
 
-  // Calls `job(0)`, and `job(thread)` on each other thread that is ready in time. Returns once all
-  // these calls have. The job must not throw, and must bear being called again when it is done.
-  using Job = FunctionRef<void(int thread)>;
-  void share(Job job);
+  // As PoolClient::share.
+  void share(PoolClient::Job job);
+
+  bool is_cancelled() const { return cancellation_ != nullptr && cancellation_->requested(); }
+  void stop_if_cancelled() const {
+    if (cancellation_ != nullptr) {
+      cancellation_->check();
+    }
+  }
 
  private:
-  void convene(FunctionRef<void()> work);
-  void help(int thread);
+  class Scope;
 
-  int threads_;
+  PoolClient client_;
+  const Cancellation* cancellation_ = nullptr;
   std::string_view stand_in_;
-  bool convened_ = false;
-  bool wants_help_ = false;  // Whether a job was shared since the last batch began.
-  // What the helpers poll, on a cache line of its own.
-  alignas(64) std::atomic<std::uint64_t> announcements_ = 0;
-  std::atomic<const Job*> job_ = nullptr;
-  std::atomic<bool> dismissed_ = false;
-  alignas(64) std::atomic<int> helpers_ = 0;  // Those that may be using job_.
+  int open_scopes_ = 0;
 };
 
 }  // namespace mxc::cpu

@@ -1,12 +1,16 @@
 #include "kernels/cpu/system/thread_limit.h"
 
-#include <omp.h>
+#include <sched.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <string_view>
+#include <thread>
 
 #include "runtime/session.h"
 
@@ -28,8 +32,15 @@ std::optional<int> quota_in(const fs::path& group) {
   if (quota <= 0 || period <= 0) {
     return std::nullopt;
   }
-  // Rounded down: a throttled thread would stall all the others at the next barrier.
+  // Rounded down: a throttled thread would stall all the others that wait for its chunk.
   return static_cast<int>(std::clamp<std::int64_t>(quota / period, 1, kMaxThreads));
+}
+
+int cpus_in_affinity_mask() {
+  cpu_set_t mask;
+  return sched_getaffinity(0, sizeof(mask), &mask) == 0
+             ? CPU_COUNT(&mask)
+             : static_cast<int>(std::thread::hardware_concurrency());
 }
 
 }  // namespace
@@ -61,9 +72,17 @@ std::optional<int> cgroup_cpu_limit(const fs::path& root) {
   return limit;
 }
 
+int usable_cpus() {
+  return std::clamp(cpus_in_affinity_mask(), 1, cgroup_cpu_limit().value_or(kMaxThreads));
+}
+
+// The variable may be a list, whose first number counts.
 int available_threads() {
-  return std::min(
-      {omp_get_num_procs(), omp_get_max_threads(), cgroup_cpu_limit().value_or(kMaxThreads)});
+  const char* value = std::getenv("OMP_NUM_THREADS");  // NOLINT(concurrency-mt-unsafe)
+  const std::string_view text = value != nullptr ? value : "";
+  int asked = 0;
+  std::from_chars(text.begin(), text.end(), asked);
+  return std::min(usable_cpus(), asked > 0 ? asked : kMaxThreads);
 }
 
 }  // namespace mxc::cpu

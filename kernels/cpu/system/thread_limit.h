@@ -10,7 +10,10 @@ namespace mxc::cpu {
 // and at least 1. `root` is the folder that holds proc/ and sys/.
 std::optional<int> cgroup_cpu_limit(const std::filesystem::path& root = "/");
 
-// The least of that quota, the CPUs in the affinity mask, and OpenMP's own setting.
+// The lesser of that quota and the CPUs in this thread's affinity mask.
+int usable_cpus();
+
+// That number, or OMP_NUM_THREADS if it is less: job schedulers set it for all libraries.
 int available_threads();
 
 }  // namespace mxc::cpu

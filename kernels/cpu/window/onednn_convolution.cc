@@ -1,9 +1,11 @@
 #include "kernels/cpu/window/onednn_convolution.h"
 
+#include <omp.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 #include <oneapi/dnnl/dnnl.hpp>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -21,15 +23,35 @@ namespace {
 using Descriptor = dnnl::memory::desc;
 constexpr auto kF32 = dnnl::memory::data_type::f32;
 
+// oneDNN prints its errors on stdout by default. They are raised here, so it prints only if asked.
 const dnnl::engine& engine() {
-  static const dnnl::engine cpu_engine(dnnl::engine::kind::cpu, 0);
+  static const dnnl::engine cpu_engine = [] {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    if (std::getenv("ONEDNN_VERBOSE") == nullptr && std::getenv("DNNL_VERBOSE") == nullptr) {
+      dnnl::set_verbose(0);
+    }
+    return dnnl::engine(dnnl::engine::kind::cpu, 0);
+  }();
   return cpu_engine;
 }
 
+// oneDNN plans for as many threads as OpenMP would give this one, and opens no region for one.
+class OneOpenMpThread {
+ public:
+  OneOpenMpThread() { omp_set_num_threads(1); }
+  OneOpenMpThread(const OneOpenMpThread&) = delete;
+  OneOpenMpThread& operator=(const OneOpenMpThread&) = delete;
+  ~OneOpenMpThread() { omp_set_num_threads(saved_); }
+
+ private:
+  int saved_ = omp_get_max_threads();
+};
+
 template <typename Action>
-auto translating_errors(const Action& action) {
+void call_onednn(const Action& action) {
+  const OneOpenMpThread alone;
   try {
-    return action();
+    action();
   } catch (const dnnl::error& error) {
     fail(error.status == dnnl_out_of_memory ? ErrorKind::kResource : ErrorKind::kInput,
          "oneDNN cannot run this convolution: {}", error.what());
@@ -44,8 +66,7 @@ Descriptor image_descriptor(const Extents& shape) {
 }
 
 // It lists a weight's as [groups, output channels, input channels, taps...], for both directions.
-Descriptor stored_weight_descriptor(const Node& node, Extents shape) {
-  const std::int64_t groups = node.get(attr::kGroups);
+Descriptor stored_weight_descriptor(const Node& node, Extents shape, std::int64_t groups) {
   shape.front() /= groups;
   shape.insert(shape.begin(), groups);
   Extents strides = dense_strides(shape);
@@ -62,7 +83,20 @@ Descriptor any_layout(const Descriptor& weight) {
   return {weight.get_dims(), kF32, dnnl::memory::format_tag::any};
 }
 
+// The most equal parts, each of whole groups, in which a pixel still fills a cache line.
+std::int64_t count_parts(std::int64_t groups, std::int64_t channels) {
+  constexpr std::int64_t kLeastChannels = 16;
+  std::int64_t parts = std::clamp<std::int64_t>(channels / kLeastChannels, 1, groups);
+  while (groups % parts != 0) {
+    --parts;
+  }
+  return parts;
+}
+
+// One part of one image.
 struct Problem {
+  std::int64_t parts = 1;
+  Descriptor stored_weight;
   Extents input;
   Extents output;
   Extents pads_before;
@@ -75,13 +109,10 @@ dnnl::primitive_desc describe_primitive(const Node& node, const Problem& problem
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   Extents gaps = node.get(attr::kDilations);
   std::ranges::for_each(gaps, [](std::int64_t& dilation) { --dilation; });
-  const Descriptor bias = node.operand(ops::kBiasOperand) != nullptr
-                              ? Descriptor({problem.output.back()}, kF32, Extents{1})
-                              : Descriptor();
   const auto describe_as = [&]<typename Primitive>(dnnl::algorithm algorithm) {
     return dnnl::primitive_desc(typename Primitive::primitive_desc(
         engine(), dnnl::prop_kind::forward_inference, algorithm, image_descriptor(problem.input),
-        weight, bias, image_descriptor(problem.output), node.get(attr::kStrides), gaps,
+        weight, image_descriptor(problem.output), node.get(attr::kStrides), gaps,
         problem.pads_before, problem.pads_after, attributes));
   };
   return node.get(attr::kTransposed) ? describe_as.operator()<dnnl::deconvolution_forward>(
@@ -97,13 +128,25 @@ bool is_reference(const dnnl::primitive_desc& description) {
 // oneDNN takes operands that it only reads by pointers to non-const.
 void* handle(const void* data) { return const_cast<void*>(data); }
 
-void reorder(const Descriptor& from_layout, const void* from, const Descriptor& to_layout,
-             void* to) {
-  dnnl::memory source(from_layout, engine(), handle(from));
-  dnnl::memory target(to_layout, engine(), to);
+dnnl::memory memory_at(const Descriptor& layout, const void* data) {
+  return {layout, engine(), handle(data)};
+}
+
+std::int64_t aligned_bytes(const Descriptor& layout) {
+  return round_up(static_cast<std::int64_t>(layout.get_size()), kBufferAlignment);
+}
+
+// The addresses are those of the whole weight, whose parts follow each other in both layouts.
+void reorder(const Problem& problem, Range parts, const std::byte* stored, const Descriptor& layout,
+             std::byte* packed) {
   dnnl::stream stream(engine());
-  dnnl::reorder(source, target).execute(stream, source, target);
-  stream.wait();
+  for (std::int64_t part = parts.begin; part < parts.end; ++part) {
+    dnnl::memory source =
+        memory_at(problem.stored_weight, stored + (part * problem.stored_weight.get_size()));
+    dnnl::memory target = memory_at(layout, packed + (part * aligned_bytes(layout)));
+    dnnl::reorder(source, target).execute(stream, source, target);
+    stream.wait();
+  }
 }
 
 // A constant weight, shared by all sessions. It is packed when the first shape is prepared, and
@@ -118,8 +161,8 @@ class ConstantWeight {
   explicit ConstantWeight(Constant weight) : weight_(std::move(weight)) {}
 
   Use use_for(const Node& node, const Problem& problem) {
-    const Descriptor stored = stored_weight_descriptor(node, weight_.shape());
-    const dnnl::primitive_desc best = describe_primitive(node, problem, any_layout(stored));
+    const dnnl::primitive_desc best =
+        describe_primitive(node, problem, any_layout(problem.stored_weight));
     const Descriptor best_layout = best.weights_desc(0);
     const std::scoped_lock lock(mutex_);
     for (const auto& [layout, packed] : layouts_) {
@@ -130,8 +173,8 @@ class ConstantWeight {
       }
     }
     const Tensor elements = weight_.load();
-    const auto packed = allocate(static_cast<std::int64_t>(best_layout.get_size()));
-    reorder(stored, elements.data(), best_layout, packed.get());
+    const auto packed = allocate(checked_multiply(aligned_bytes(best_layout), problem.parts));
+    reorder(problem, {.end = problem.parts}, elements.data(), best_layout, packed.get());
     elements.release_pages();
     layouts_.emplace_back(best_layout, packed);
     return {.description = best, .packed = packed.get()};
@@ -143,6 +186,25 @@ class ConstantWeight {
   std::vector<std::pair<Descriptor, std::shared_ptr<std::byte>>> layouts_;
 };
 
+Problem problem_of(const Node& node, const Signature& signature) {
+  Extents input = signature.operand(0).shape;
+  Extents weight = signature.operand(1).shape;
+  Extents output = signature.result().shape;
+  const std::int64_t groups = node.get(attr::kGroups);
+  const std::int64_t parts = count_parts(groups, std::min(input.back(), output.back()));
+  input.front() = output.front() = 1;
+  input.back() /= parts;
+  output.back() /= parts;
+  weight.front() /= parts;
+  return {.parts = parts,
+          .stored_weight = stored_weight_descriptor(node, weight, groups / parts),
+          .input = input,
+          .output = output,
+          .pads_before = evaluate(node.get(attr::kPadsBefore), signature.bindings),
+          .pads_after = evaluate(node.get(attr::kPadsAfter), signature.bindings)};
+}
+
+// A task is one part of one image. Where there are several parts, their channels are made dense.
 class OnednnConvolution {
  public:
   // `weight` is null where it is no constant.
@@ -151,86 +213,130 @@ class OnednnConvolution {
                     ScratchPlan& scratch)
       : simd_(&simd),
         activation_(convolution_activation(node)),
+        images_(signature.result().shape.front()),
         channels_(signature.result().shape.back()),
-        pixels_(signature.result().size() / channels_) {
+        pixels_(signature.result().size() / images_ / channels_) {
     if (signature.operand(0).size() > 0 && signature.operand(1).size() > 0) {
-      lend_pool(signature.threads, [&] {
-        translating_errors([&] { create(node, weight.get(), signature, scratch); });
-      });
+      call_onednn([&] { create(node, weight.get(), signature, scratch); });
     }
   }
 
   void operator()(const Launch& launch) const {
-    const Rows<float> result{.data = launch.result<float>(), .stride = channels_};
-    Epilogue epilogue = epilogue_of(launch, channels_, activation_);
-    if (primitive_) {
-      lend_pool(launch.stream.threads(), [&] { translating_errors([&] { execute(launch); }); });
-      epilogue.bias = nullptr;
-    } else {
-      std::fill_n(result.data, pixels_ * channels_, 0.0F);  // A sum of nothing.
-    }
-    if (epilogue.bias != nullptr || epilogue.residual.data != nullptr ||
-        activation_ != Activation::kNone) {
-      parallel_for(launch, pixels_, channels_, [&](Range pixels, int /*thread*/) {
-        const Rows<float> part = result.from(pixels.begin, 0);
-        simd_->finish(part, part, pixels.size(), channels_, epilogue.from(pixels.begin, 0));
+    const Epilogue epilogue = epilogue_of(launch, channels_, activation_);
+    if (!primitive_) {
+      parallel_for(launch, images_ * pixels_, channels_, [&](Range pixels, int /*thread*/) {
+        const Rows<float> rows = result_of(launch).from(pixels.begin, 0);
+        std::fill_n(rows.data, pixels.size() * channels_, 0.0F);  // A sum of nothing.
+        simd_->finish(rows, rows, pixels.size(), channels_, epilogue.from(pixels.begin, 0));
       });
+      return;
     }
+    const std::byte* weight = packed_ != nullptr ? packed_ : pack_weight(launch);
+    const std::int64_t tasks = images_ * problem_.parts;
+    parallel_for(launch, tasks, task_cost_, [&](Range range, int thread) {
+      for (std::int64_t task = range.begin; task < range.end; ++task) {
+        const int slot = tasks == slots_ ? static_cast<int>(task) : thread;
+        call_onednn([&] { compute(launch, weight, epilogue, task, slot); });
+      }
+    });
   }
 
  private:
-  void create(const Node& node, ConstantWeight* weight, const Signature& signature,
-              ScratchPlan& scratch) {
-    const Problem problem{.input = signature.operand(0).shape,
-                          .output = signature.result().shape,
-                          .pads_before = evaluate(node.get(attr::kPadsBefore), signature.bindings),
-                          .pads_after = evaluate(node.get(attr::kPadsAfter), signature.bindings)};
-    stored_layout_ = stored_weight_descriptor(node, signature.operand(1).shape);
-    const auto [description, packed] =
-        weight != nullptr ? weight->use_for(node, problem)
-                          : ConstantWeight::Use{.description = describe_primitive(
-                                                    node, problem, any_layout(stored_layout_))};
-    packed_ = packed;
-    primitive_ = dnnl::primitive(description);
-    stream_ = dnnl::stream(engine());
-    for (const int role :
-         {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS, DNNL_ARG_DST, DNNL_ARG_SCRATCHPAD}) {
-      arguments_[role] = dnnl::memory(description.query_md(dnnl::query::exec_arg_md, role),
-                                      engine(), DNNL_MEMORY_NONE);
-    }
-    const auto reserve = [&](const Descriptor& layout) {
-      return scratch.shared<std::byte>(static_cast<std::int64_t>(layout.get_size()));
-    };
-    scratchpad_ = reserve(description.scratchpad_desc());
-    reordered_ = reserve(packed_ == nullptr ? description.weights_desc(0) : Descriptor());
+  Rows<float> result_of(const Launch& launch) const {
+    return {.data = launch.result<float>(), .stride = channels_};
   }
 
-  void execute(const Launch& launch) const {
-    const void* weight = packed_;
-    if (weight == nullptr) {
-      reorder(stored_layout_, launch.operand(ops::kWeightOperand),
-              arguments_.at(DNNL_ARG_WEIGHTS).get_desc(), reordered_.in(launch));
-      weight = reordered_.in(launch);
+  void create(const Node& node, ConstantWeight* weight, const Signature& signature,
+              ScratchPlan& scratch) {
+    constexpr std::int64_t kProductsPerCycle = 16;
+    problem_ = problem_of(node, signature);
+    const auto [description, packed] =
+        weight != nullptr
+            ? weight->use_for(node, problem_)
+            : ConstantWeight::Use{.description = describe_primitive(
+                                      node, problem_, any_layout(problem_.stored_weight))};
+    description_ = description;
+    packed_ = packed;
+    primitive_ = dnnl::primitive(description);
+    task_cost_ = checked_multiply(
+        pixels_, ceil_div(signature.operand(1).size() / problem_.parts, kProductsPerCycle));
+    slots_ = std::min<std::int64_t>(images_ * problem_.parts, signature.threads);
+    const auto reserve = [&](const Descriptor& layout, std::int64_t count) {
+      ScratchArray<std::byte> array =
+          scratch.shared<std::byte>(checked_multiply(aligned_bytes(layout), count));
+      array.thread_stride = aligned_bytes(layout);
+      return array;
+    };
+    scratchpad_ = reserve(description.scratchpad_desc(), slots_);
+    dense_input_ = reserve(description.src_desc(0), problem_.parts > 1 ? slots_ : 0);
+    dense_result_ = reserve(description.dst_desc(0), problem_.parts > 1 ? slots_ : 0);
+    reordered_ = reserve(description.weights_desc(0), packed_ == nullptr ? problem_.parts : 0);
+  }
+
+  const std::byte* pack_weight(const Launch& launch) const {
+    const auto cost = static_cast<std::int64_t>(problem_.stored_weight.get_size());
+    parallel_for(launch, problem_.parts, cost, [&](Range parts, int /*thread*/) {
+      call_onednn([&] {
+        reorder(problem_, parts, launch.operand(ops::kWeightOperand), description_.weights_desc(0),
+                reordered_.in(launch));
+      });
+    });
+    return reordered_.in(launch);
+  }
+
+  const float* dense_input(const Launch& launch, std::int64_t image, std::int64_t part,
+                           int slot) const {
+    const std::int64_t channels = problem_.input.back();
+    const std::int64_t size = element_count(problem_.input);
+    const float* from = launch.operand<float>(ops::kInputOperand) + (image * size * problem_.parts);
+    if (problem_.parts == 1) {
+      return from;
     }
-    arguments_.at(DNNL_ARG_SRC).set_data_handle(handle(launch.operand(ops::kInputOperand)));
-    arguments_.at(DNNL_ARG_WEIGHTS).set_data_handle(handle(weight));
-    arguments_.at(DNNL_ARG_BIAS).set_data_handle(handle(launch.operand(ops::kBiasOperand)));
-    arguments_.at(DNNL_ARG_DST).set_data_handle(launch.result());
-    arguments_.at(DNNL_ARG_SCRATCHPAD).set_data_handle(scratchpad_.in(launch));
-    primitive_.execute(stream_, arguments_);
-    dnnl::stream(stream_).wait();
+    auto* to = reinterpret_cast<float*>(dense_input_.in(launch, slot));
+    for (std::int64_t first = 0; first < size; first += channels) {
+      std::copy_n(from + (first * problem_.parts) + (part * channels), channels, to + first);
+    }
+    return to;
+  }
+
+  // Tasks that follow each other share a weight.
+  void compute(const Launch& launch, const std::byte* weight, const Epilogue& epilogue,
+               std::int64_t task, int slot) const {
+    const std::int64_t part = task / images_;
+    const std::int64_t image = task % images_;
+    const std::int64_t channels = problem_.output.back();
+    const Rows<float> result = result_of(launch).from(image * pixels_, part * channels);
+    const Rows<float> sums{.data = problem_.parts == 1
+                                       ? result.data
+                                       : reinterpret_cast<float*>(dense_result_.in(launch, slot)),
+                           .stride = channels};
+    const Descriptor layout = description_.weights_desc(0);
+    dnnl::stream stream(engine());
+    primitive_.execute(
+        stream, {{DNNL_ARG_SRC,
+                  memory_at(description_.src_desc(0), dense_input(launch, image, part, slot))},
+                 {DNNL_ARG_WEIGHTS, memory_at(layout, weight + (part * aligned_bytes(layout)))},
+                 {DNNL_ARG_DST, memory_at(description_.dst_desc(0), sums.data)},
+                 {DNNL_ARG_SCRATCHPAD,
+                  memory_at(description_.scratchpad_desc(), scratchpad_.in(launch, slot))}});
+    stream.wait();
+    simd_->finish(sums, result, pixels_, channels, epilogue.from(image * pixels_, part * channels));
   }
 
   const Simd* simd_;
   Activation activation_;
+  std::int64_t images_;
   std::int64_t channels_;
-  std::int64_t pixels_;
+  std::int64_t pixels_;  // Of one image of the result.
+  Problem problem_;
+  std::int64_t task_cost_ = 0;
+  std::int64_t slots_ = 0;  // Of scratch memory: one for each thread, or for each of fewer tasks.
   const std::byte* packed_ = nullptr;
-  Descriptor stored_layout_;
+  dnnl::primitive_desc description_;
   dnnl::primitive primitive_;  // None if there is nothing to sum.
-  dnnl::stream stream_;
-  std::unordered_map<int, dnnl::memory> arguments_;
   ScratchArray<std::byte> scratchpad_;
+  ScratchArray<std::byte> dense_input_;
+  ScratchArray<std::byte> dense_result_;
   ScratchArray<std::byte> reordered_;
 };
 
@@ -253,7 +359,6 @@ Kernel make_onednn_convolution(const Node& node, const KernelContext& context) {
   const auto weight = constant != nullptr ? std::make_shared<ConstantWeight>(*constant) : nullptr;
   return {
       .name = "onednn",
-      .batchable = false,
       .access = {Access::kDense, weight ? Access::kPacked : Access::kDense},
       .prepare = prepare_as<OnednnConvolution>(std::cref(context.simd), std::cref(node), weight)};
 }

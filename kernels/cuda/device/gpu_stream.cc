@@ -5,6 +5,7 @@
 #include "kernels/cuda/device/resources.h"
 #include "kernels/cuda/device/staging.h"
 #include "kernels/cuda/matmul/blas.h"
+#include "runtime/device_access.h"
 #include "runtime/index_error.h"
 
 namespace mxc::cuda {
@@ -37,10 +38,10 @@ ExecutableGraph capture(cudaStream_t stream, const std::function<void()>& work) 
   return ExecutableGraph(executable);
 }
 
-bool is_on_device(const void* address) {
+cudaPointerAttributes attributes_of(const void* address) {
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, address), "cudaPointerGetAttributes");
-  return attributes.type == cudaMemoryTypeDevice;
+  return attributes;
 }
 
 [[noreturn]] void raise(const FaultRecord& fault) {
@@ -54,7 +55,7 @@ bool is_on_device(const void* address) {
   }
 }
 
-class GpuStream final : public DeviceStream {
+class GpuStream final : public DeviceStream, public DeviceAccess {
  public:
   GpuStream(const DeviceLimits& limits, std::int64_t workspace_bytes)
       : blas_(workspace_bytes), queue_(stream_.get(), limits, blas_) {
@@ -65,6 +66,24 @@ class GpuStream final : public DeviceStream {
   ~GpuStream() override { ignore(cudaStreamSynchronize(stream_.get())); }
 
   int threads() const override { return 1; }
+  DeviceAccess* device() override { return this; }
+
+  void use_queue(std::optional<void*> queue) override {
+    direct_work_to(queue ? static_cast<cudaStream_t>(*queue) : stream_.get());
+  }
+
+  bool reaches(const void* address) override {
+    const DeviceScope scope;
+    const cudaPointerAttributes attributes = attributes_of(address);
+    return attributes.type == cudaMemoryTypeManaged ||
+           (attributes.type == cudaMemoryTypeDevice && attributes.device == kDeviceOrdinal);
+  }
+
+  void copy_on_device(std::byte* to, const std::byte* from, std::int64_t bytes) override {
+    const DeviceScope scope;
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, queue_.stream()),
+          "cudaMemcpyAsync");
+  }
 
   // The first time, the work is launched as it is: a shape that never returns pays for no graph,
   // and whatever CUDA and cuBLASLt set up on first use happens outside capture.
@@ -78,9 +97,9 @@ class GpuStream final : public DeviceStream {
     } else {
       ExecutableGraph& graph = static_cast<GraphRecording&>(**recording).graph;
       if (!graph) {
-        graph = capture(stream_.get(), work);
+        graph = capture_on_own_stream(work);
       }
-      check(cudaGraphLaunch(graph.get(), stream_.get()), "cudaGraphLaunch");
+      check(cudaGraphLaunch(graph.get(), queue_.stream()), "cudaGraphLaunch");
     }
   }
 
@@ -89,7 +108,7 @@ class GpuStream final : public DeviceStream {
       return;
     }
     dropping_deliveries_on_failure([&] {
-      if (is_on_device(to)) {
+      if (attributes_of(to).type == cudaMemoryTypeDevice) {
         staging_.to_device(to, from, bytes);
       } else {
         staging_.to_host(to, from, bytes);
@@ -126,6 +145,25 @@ class GpuStream final : public DeviceStream {
     enqueue_by_name(name, arguments, queue_);
   }
 
+  void direct_work_to(cudaStream_t stream) {
+    queue_ = Queue(stream, queue_.limits(), blas_);
+    staging_.use_stream(stream);
+  }
+
+  // A caller's stream may be the default one, which cannot capture, or be in use by other threads.
+  ExecutableGraph capture_on_own_stream(const std::function<void()>& work) {
+    cudaStream_t const current = queue_.stream();
+    direct_work_to(stream_.get());
+    try {
+      ExecutableGraph graph = capture(stream_.get(), work);
+      direct_work_to(current);
+      return graph;
+    } catch (...) {
+      direct_work_to(current);
+      throw;
+    }
+  }
+
   // After an error, the caller may free the destinations of its earlier copies.
   template <typename Action>
   void dropping_deliveries_on_failure(const Action& action) {
@@ -138,8 +176,10 @@ class GpuStream final : public DeviceStream {
     }
   }
 
+  // It waits, since the next run may be on another stream.
   void clear_fault() {
     check(cudaMemsetAsync(fault_.get(), 0, sizeof(FaultRecord), stream_.get()), "cudaMemsetAsync");
+    check(cudaStreamSynchronize(stream_.get()), "cudaStreamSynchronize");
   }
 
   OwnedStream stream_ = create_stream();

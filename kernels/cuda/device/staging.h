@@ -17,6 +17,9 @@ class Staging {
  public:
   Staging(cudaStream_t stream, std::int64_t limit) : stream_(stream), limit_(limit) {}
 
+  // No copy may be pending that the new stream's work does not follow.
+  void use_stream(cudaStream_t stream) { stream_ = stream; }
+
   // The source is free again on return.
   void to_device(std::byte* to, const std::byte* from, std::int64_t bytes);
   // The destination is filled by the time that `finish` returns.
