@@ -1,5 +1,6 @@
 // Finds and loads the device library.
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -18,6 +19,21 @@ namespace fs = std::filesystem;
 constexpr std::string_view kLibraryName = "libmxc_cuda.so";
 constexpr const char* kLibraryVariable = "MXC_CUDA_LIBRARY";
 
+// The shared library or the program that holds this code, with links resolved.
+fs::path own_file() {
+  Dl_info symbol{};
+  link_map* module = nullptr;
+  const bool in_library =
+      dladdr1(kLibraryVariable, &symbol, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) != 0 &&
+      *module->l_name != '\0';
+  std::error_code error;
+  return fs::canonical(in_library ? module->l_name : "/proc/self/exe", error);
+}
+
+// Taken at load time: a library that was opened by a relative path cannot be found once the
+// process has changed its folder. It is empty if it is unknown.
+const fs::path kOwnFolder = own_file().parent_path();
+
 // The path is absolute, so that the dynamic linker searches nowhere.
 fs::path find_library() {
   std::error_code error;
@@ -28,21 +44,21 @@ fs::path find_library() {
     }
     return fs::absolute(chosen);
   }
-  const fs::path folder = fs::read_symlink("/proc/self/exe", error).parent_path();
-  if (error) {
-    fail(ErrorKind::kResource, "cannot tell where the program is ({}); set {} to the path of {}",
-         error.message(), kLibraryVariable, kLibraryName);
+  if (kOwnFolder.empty()) {
+    fail(ErrorKind::kResource, "cannot tell where mxc is installed; set {} to the path of {}",
+         kLibraryVariable, kLibraryName);
   }
-  const fs::path libraries = folder.parent_path() / "lib";
-  for (const fs::path& place : {libraries, folder}) {
+  // The places for libmxc.so, the Python extension and the programs.
+  const fs::path libraries = kOwnFolder.parent_path() / "lib";
+  for (const fs::path& place : {kOwnFolder, kOwnFolder / "lib", libraries}) {
     if (fs::is_regular_file(place / kLibraryName, error)) {
       return place / kLibraryName;
     }
   }
   fail(ErrorKind::kResource,
-       "the CUDA back end is not installed: there is no {} in {} or {}. Build mxc with nvcc 12 or "
-       "newer on the PATH, or set {} to that file",
-       kLibraryName, quote(libraries.string()), quote(folder.string()), kLibraryVariable);
+       "the CUDA back end is not installed: there is no {} in {}, its lib/ or {}. Build mxc with "
+       "nvcc 12 or newer on the PATH, or set {} to that file",
+       kLibraryName, quote(kOwnFolder.string()), quote(libraries.string()), kLibraryVariable);
 }
 
 // The library is never unloaded: memory, streams and errors that it made all point into its code.
