@@ -8,15 +8,15 @@ function(mxc_library name)
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-# mxc_test(NAME SOURCES files... LIBRARIES libraries...)
-# A GoogleTest program in test/bin, each of whose tests is a CTest test.
+# mxc_test(NAME SOURCES files... LIBRARIES libraries... [FILTER pattern])
+# A GoogleTest program in test/bin, each of whose tests, if it matches, is a CTest test.
 function(mxc_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" FILTER "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} mxc_test_support GTest::gtest_main)
   target_compile_definitions(${name} PRIVATE MXC_TEST_DATA="${PROJECT_SOURCE_DIR}/test/data")
   # Test code is not worth the optimiser's time.
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/bin)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER ${arg_FILTER})
 endfunction()

@@ -2,10 +2,11 @@
 
 #include "ir/folding.h"
 #include "ir/ops/joined_convolution.h"
+#include "kernels/cpu/onednn/onednn.h"
 #include "kernels/cpu/window/depthwise.h"
 #include "kernels/cpu/window/gemm_convolution.h"
 #include "kernels/cpu/window/geometry.h"
-#include "kernels/cpu/window/onednn_convolution.h"
+#include "kernels/cpu/window/grouped_convolution.h"
 #include "kernels/cpu/window/transposed_convolution.h"
 #include "kernels/cpu/window/winograd.h"
 
@@ -17,7 +18,7 @@ const Constant* weight_of(const Node& node) {
 }
 
 // With groups, oneDNN is up to twice as fast as gathering each group's windows for a product.
-bool needs_onednn(const Node& node) {
+bool prefers_onednn(const Node& node) {
   const bool grouped = node.get(attr::kGroups) > 1;
   return node.get(attr::kTransposed) ? grouped || weight_of(node) == nullptr
                                      : grouped && !is_depthwise(node);
@@ -27,22 +28,24 @@ Refusal refusal(const Node& node) {
   if (node.is(ops::kJoinedConv) && (node.get(attr::kTransposed) || node.get(attr::kGroups) > 1)) {
     return "it is transposed or has groups";
   }
-  const Refusal reason = refuse_unless_f32_image(node);
-  return !reason && needs_onednn(node) ? onednn_refusal(node) : reason;
+  return refuse_unless_f32_image(node);
 }
 
 Kernel make(const Node& node, const KernelContext& context) {
-  if (needs_onednn(node)) {
+  if (prefers_onednn(node) && !onednn_refusal(node)) {
     return make_onednn_convolution(node, context);
   }
   if (node.get(attr::kTransposed)) {
-    return make_transposed_convolution(node, *weight_of(node), context);
+    return make_transposed_convolution(node, context);
   }
   if (may_use_winograd(node)) {
     return make_winograd_convolution(node, *weight_of(node), context);
   }
-  return is_depthwise(node) ? make_depthwise_convolution(node, context)
-                            : make_gemm_convolution(node, context);
+  if (is_depthwise(node)) {
+    return make_depthwise_convolution(node, context);
+  }
+  return node.get(attr::kGroups) > 1 ? make_grouped_convolution(node, context)
+                                     : make_gemm_convolution(node, context);
 }
 
 }  // namespace

@@ -53,6 +53,19 @@ void gather_windows(const WindowGeometry& window, const float* image, float padd
   gather(window, padding, pixels, to, copy);
 }
 
+void gather_channels(const WindowGeometry& window, const float* image, Range channels, Range pixels,
+                     Rows<float> to) {
+  const auto copy = [&](std::int64_t tap, std::int64_t first, std::int64_t count, Rows<float> rows,
+                        std::int64_t row_count) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      copy_rows({.data = image + ((first + i) * window.input_channels) + channels.begin,
+                 .stride = window.input_step()},
+                rows.from(0, (tap + i) * channels.size()), row_count, channels.size());
+    }
+  };
+  gather(window, 0, pixels, to, copy);
+}
+
 void gather_windows(const WindowGeometry& window, std::span<const ImagePart> parts,
                     const Launch& launch, Range pixels, Rows<float> to) {
   const WindowAxis& width = window.axes.back();

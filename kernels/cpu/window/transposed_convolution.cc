@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <optional>
-#include <vector>
 
+#include "ir/ops/convolution.h"
 #include "kernels/cpu/matmul/gemm.h"
 #include "kernels/cpu/matmul/operands.h"
-#include "kernels/cpu/matmul/packed_constant.h"
 #include "kernels/cpu/support/scratch.h"
 #include "kernels/cpu/support/strided_reader.h"
 #include "kernels/cpu/system/parallel.h"
 #include "kernels/cpu/window/convolution.h"
+#include "kernels/cpu/window/filters.h"
 #include "kernels/cpu/window/geometry.h"
+#include "kernels/cpu/window/group_products.h"
 
 namespace mxc::cpu {
 namespace {
@@ -37,12 +38,19 @@ Range contributors(const WindowAxis& axis, std::int64_t tap, Range outputs) {
           .end = std::min(ceil_div(outputs.end - first, axis.stride), axis.input)};
 }
 
+// The columns run through [tap, output channel].
+GroupProducts products_of(const Node& node, const Extents& weight) {
+  const std::int64_t groups = node.get(attr::kGroups);
+  return {.groups = groups, .depth = weight[0] / groups, .columns = split_at(weight, 0).inner};
+}
+
 class TransposedConvolution {
  public:
-  TransposedConvolution(const Simd& simd, const Node& node, const PackedConstant& weight,
+  TransposedConvolution(const Simd& simd, const Node& node, const Filters& filters,
                         const Signature& signature, ScratchPlan& scratch)
       : simd_(&simd),
-        weight_(&weight),
+        filters_(filters, signature, scratch),
+        products_(products_of(node, signature.operand(1).shape)),
         activation_(convolution_activation(node)),
         window_(node, std::span(signature.operand(1).shape).subspan(2), signature),
         input_pixels_(axes_of(signature.operand(0), 0, signature.operand(0).rank() - 1).size()),
@@ -50,13 +58,7 @@ class TransposedConvolution {
         contributions_(scratch.shared<float>(checked_multiply(input_pixels_, columns_))) {}
 
   void operator()(const Launch& launch) const {
-    multiply_in_parallel(*simd_, launch,
-                         {.a = {.data = launch.operand<float>(0), .stride = window_.input_channels},
-                          .packed_b = weight_->data(launch),
-                          .c = {.data = contributions_.in(launch), .stride = columns_},
-                          .rows = input_pixels_,
-                          .depth = window_.input_channels,
-                          .columns = columns_});
+    contribute(launch);
     const std::int64_t width = window_.axes.back().output;
     const std::int64_t pieces = ceil_div(width * window_.output_channels, kPieceFloats);
     const auto write = [&](Range tasks, int /*thread*/) {
@@ -69,9 +71,27 @@ class TransposedConvolution {
   }
 
  private:
+  void contribute(const Launch& launch) const {
+    const Product whole{.a = {.data = launch.operand<float>(0), .stride = window_.input_channels},
+                        .packed_b = filters_.data(launch),
+                        .c = {.data = contributions_.in(launch), .stride = columns_},
+                        .rows = input_pixels_,
+                        .depth = window_.input_channels,
+                        .columns = columns_};
+    if (products_.groups == 1) {
+      multiply_in_parallel(*simd_, launch, whole);
+      return;
+    }
+    products_.multiply(*simd_, launch, whole,
+                       [&](Range pixels, std::int64_t group, int /*thread*/) {
+                         return whole.a.from(pixels.begin, group * products_.depth);
+                       });
+  }
+
   void write_piece(const Launch& launch, std::int64_t line, Range piece) const {
     const auto& [depth, height, width] = window_.axes;
     const std::int64_t channels = window_.output_channels;
+    const std::int64_t filters = channels / products_.groups;
     const Rows<float> pixels{.data = launch.result<float>() + (line * width.output * channels),
                              .stride = channels};
     const Rows<const float> contributions{.data = contributions_.in(launch), .stride = columns_};
@@ -83,8 +103,11 @@ class TransposedConvolution {
       if (z && y) {
         const std::int64_t source =
             (((plane / depth.output * depth.input) + *z) * height.input) + *y;
-        add_line(contributions.from(source * width.input, taps * width.taps * channels), pixels,
-                 piece);
+        for (std::int64_t group = 0; group < products_.groups; ++group) {
+          const std::int64_t column = (group * products_.columns) + (taps * width.taps * filters);
+          add_line(contributions.from(source * width.input, column),
+                   pixels.from(0, group * filters), filters, piece);
+        }
       }
     }
     const Rows<float> sums = pixels.from(piece.begin, 0);
@@ -94,21 +117,21 @@ class TransposedConvolution {
   }
 
   // `from` has a row for each pixel of an input line, which begins with the taps along that line.
-  void add_line(Rows<const float> from, Rows<float> to, Range piece) const {
+  void add_line(Rows<const float> from, Rows<float> to, std::int64_t channels, Range piece) const {
     const WindowAxis& width = window_.axes.back();
-    const std::int64_t channels = window_.output_channels;
     for (std::int64_t tap = 0; tap < width.taps; ++tap) {
       if (const Range inputs = contributors(width, tap, piece); inputs.size() > 0) {
         simd_->add_into_rows(
             from.from(inputs.begin, tap * channels),
-            {.data = to.row(width.source(inputs.begin, tap)), .stride = width.stride * channels},
+            {.data = to.row(width.source(inputs.begin, tap)), .stride = width.stride * to.stride},
             inputs.size(), channels);
       }
     }
   }
 
   const Simd* simd_;
-  const PackedConstant* weight_;
+  PreparedFilters filters_;
+  GroupProducts products_;
   Activation activation_;
   WindowGeometry window_;
   std::int64_t input_pixels_;
@@ -116,34 +139,51 @@ class TransposedConvolution {
   ScratchArray<float> contributions_;
 };
 
-// From [channel, output channel, tap] to panels whose columns run through [tap, output channel].
-PackedConstant pack_filters(const Constant& weight, const KernelContext& context) {
-  const AxisSplit split = split_at(weight.shape(), 1);
-  const std::int64_t columns = split.length * split.inner;
-  const auto fill = [=, &simd = context.simd](const void* elements, Range /*parts*/,
-                                              float* packed) {
-    std::vector<float> matrix(split.outer * columns);
-    StridedReader(
-        {.shape = {split.outer, split.inner, split.length}, .strides = {columns, 1, split.inner}})
-        .copy(static_cast<const float*>(elements), {.end = std::ssize(matrix)}, matrix.data());
-    pack(simd, {.data = matrix.data(), .row_stride = columns, .column_stride = 1}, split.outer,
-         columns, packed);
+// One row of a panel, from a channel's [output channel, tap].
+void pack_row(const float* from, std::int64_t taps, std::int64_t filters, Range columns,
+              std::span<float> to) {
+  std::int64_t tap = columns.begin / filters;
+  std::int64_t filter = columns.begin % filters;
+  for (float& element : to.first(columns.size())) {
+    element = from[(filter * taps) + tap];
+    if (++filter == filters) {
+      filter = 0;
+      ++tap;
+    }
+  }
+  std::ranges::fill(to.subspan(columns.size()), 0.0F);
+}
+
+Packing as_panels(const Simd& simd, const Node& node, const Extents& shape) {
+  const GroupProducts form = products_of(node, shape);
+  const auto fill = [&simd, form, split = split_at(shape, 1)](const void* elements, Range groups,
+                                                              float* packed) {
+    for (std::int64_t group = groups.begin; group < groups.end; ++group) {
+      const float* from = static_cast<const float*>(elements) + (group * form.depth * form.columns);
+      for_each_block({.end = form.columns}, simd.panel_width, [&](Range columns) {
+        const std::int64_t width = packed_size(simd, 1, columns.size());
+        float* panel = packed + (group * form.group_size(simd)) + (columns.begin * form.depth);
+        for (std::int64_t channel = 0; channel < form.depth; ++channel) {
+          pack_row(from + (channel * form.columns), split.inner, split.length, columns,
+                   std::span(panel + (channel * width), width));
+        }
+      });
+    }
   };
-  return {context,
-          weight,
-          {.format = "transposed filter panels",
-           .size = packed_size(context.simd, split.outer, columns),
-           .fill = fill}};
+  return {.format = fmt::format("transposed filter panels in {} groups", form.groups),
+          .size = form.size(simd),
+          .parts = form.groups,
+          .fill = fill};
 }
 
 }  // namespace
 
-Kernel make_transposed_convolution(const Node& node, const Constant& weight,
-                                   const KernelContext& context) {
+Kernel make_transposed_convolution(const Node& node, const KernelContext& context) {
+  const Filters filters(node, context, as_panels);
   return {.name = "transposed_gemm",
-          .access = {Access::kDense, Access::kPacked},
-          .prepare = prepare_as<TransposedConvolution>(std::cref(context.simd), std::cref(node),
-                                                       pack_filters(weight, context))};
+          .access = {Access::kDense, filters.access()},
+          .prepare =
+              prepare_as<TransposedConvolution>(std::cref(context.simd), std::cref(node), filters)};
 }
 
 }  // namespace mxc::cpu
