@@ -1,0 +1,1 @@
+"""The release archives and the wheel: `./dev package`, and what pip and CMake call."""
