@@ -70,6 +70,8 @@ def test_the_project_is_layered(pytestconfig):
         ("kernels/cpu/a.cc", "passes/b.h", False),
         ("kernels/cuda/a.cu", "kernels/cuda/b.cuh", True),
         ("kernels/cuda/a.cuh", "test/cuda/b.h", False),
+        ("api/a.cc", "kernels/cpu/b.h", True),
+        ("api/a.cc", "compiler/b.h", False),
         ("compiler/a.cc", "kernels/cpu/b.h", True),
         ("compiler/a.cc", "tools/mxc/b.h", False),
         ("test/a.cc", "compiler/b.h", True),
@@ -80,6 +82,12 @@ def test_layering(tmp_path, file, header, allowed):
     write(tmp_path, {file: f'#include <vector>\n\n#include "{header}"\n', header: ""})
     found = list(layering.violations(tmp_path, [Path(file)]))
     assert [text.split(": ")[0] for text in found] == ([] if allowed else [f"{file}:3"])
+
+
+def test_examples_are_checked_though_no_target_builds_them(tidy):
+    write(tidy.root, {"examples/good.c": "", "examples/wrong.cc": "bad"})
+    files = [Path("examples/good.c"), Path("examples/wrong.cc")]
+    assert tidy.check(files) == {Outcome.PASSED: 1, Outcome.FAILED: 1}
 
 
 @pytest.mark.parametrize(("changed", "rechecked"), [("ir/deep.h", 1), (".clang-tidy", 2)])

@@ -12,7 +12,9 @@ _MAY_INCLUDE = {
     "passes": {"ir"},
     "runtime": {"ir"},
     "kernels": {"ir", "runtime"},
+    "api": {"ir", "runtime", "kernels"},
     "compiler": {"ir", "frontends", "passes", "runtime", "kernels"},
+    "python": {"ir", "frontends", "passes", "runtime", "compiler"},
 }
 _FAMILIES = {"frontends", "kernels"}
 # What the members of a family share.

@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-UNIT_SUFFIXES = (".cc", ".cu")
-CPP_SUFFIXES = (*UNIT_SUFFIXES, ".h", ".cuh")
+UNIT_SUFFIXES = (".c", ".cc", ".cu")
+CPP_SUFFIXES = (*UNIT_SUFFIXES, ".h", ".hpp", ".cuh")
 
 _PROJECT_INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 

@@ -25,6 +25,12 @@ class Outcome(Enum):
 
 type _Entry = dict[str, str]
 
+# These use the library as a product would, and so are built apart from it.
+_CLIENTS = ("examples", "tools/call_cost")
+_PUBLIC_HEADERS = Path("api/include")
+# Its peer's header is installed only for a benchmark.
+_UNCHECKABLE = {Path("tools/call_cost/onnx_runtime.c")}
+
 
 def _compiler_of(entry: _Entry) -> str:
     return shlex.split(entry["command"])[0]
@@ -54,7 +60,8 @@ class Tidy:
     def check(self, files: list[Path], seconds: float | None = None) -> Counter[Outcome]:
         """Takes the most recently changed files first, and stops after `seconds`."""
         deadline = None if seconds is None else time.monotonic() + seconds
-        entries = self._entries()
+        files = [file for file in files if file not in _UNCHECKABLE]
+        entries = self._entries(files)
         version = subprocess.check_output([self.command[0], "--version"], text=True).splitlines()
         # The other lines name the host's CPU.
         release = "".join(line for line in version if "version" in line)
@@ -76,13 +83,20 @@ class Tidy:
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             return Counter(pool.map(check_one, sorted(files, key=lambda f: ranks.get(f, 0))))
 
-    def _entries(self) -> dict[Path, _Entry]:
+    def _entries(self, files: list[Path]) -> dict[Path, _Entry]:
         """One for each file, however many targets build it."""
-        return {
+        database = _read_database(self.build)
+        clients = [file for file in files if any(map(file.is_relative_to, _CLIENTS))]
+        return {file: self._client_entry(_compiler_of(database[0]), file) for file in clients} | {
             Path(entry["file"]).relative_to(self.root): entry
-            for entry in _read_database(self.build)
+            for entry in database
             if Path(entry["file"]).is_relative_to(self.root)
         }
+
+    def _client_entry(self, compiler: str, file: Path) -> _Entry:
+        language = ["-xc", "-std=gnu99"] if file.suffix == ".c" else ["-std=c++17"]
+        words = [compiler, *language, "-I.", f"-isystem{_PUBLIC_HEADERS}", "-c", str(file)]
+        return {"directory": str(self.root), "file": str(file), "command": shlex.join(words)}
 
     def _fingerprint(self, file: Path, release: str, entry: _Entry) -> str:
         # With the checkout's path taken out, every clone shares the cache.
