@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <tuple>
 
 #include "kernels/cuda/device/queue.h"
 #include "kernels/cuda/device/resources.h"
@@ -167,7 +168,8 @@ TEST(CudaBuffers, AFaultOnTheCallersStreamStaysWithItsRun) {
   const Tensors good{i64({2}, {1, 2})};
   DeviceBuffers buffers(session.model().module(), good);
   for (int round = 0; round < 2; ++round) {
-    EXPECT_TRUE(raises([&] { buffers.run(session, {i64({2}, {1, 9})}, {}); }, "the index 9"));
+    EXPECT_TRUE(
+        raises([&] { std::ignore = buffers.run(session, {i64({2}, {1, 9})}, {}); }, "the index 9"));
     EXPECT_TRUE(buffers.run(session, good));
   }
 }

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cfenv>
 #include <chrono>
 #include <fstream>
@@ -149,17 +150,19 @@ std::vector<std::string> states_of_other_threads() {
 
 TEST(Threads, ModelsShareOnePoolThatSleepsWhenIdle) {
   const Tensors input{Tensor(DType::kF32, {100000})};
+  // Earlier tests in this process may have left more workers than these sessions need.
+  const std::vector<std::string> asleep(std::max<std::size_t>(states_of_other_threads().size(), 1),
+                                        "S");
   std::vector<Session> sessions;
   for (int model = 0; model < 3; ++model) {
     sessions.push_back(
         session_of("graph(%x: f32[100000]) { %y = exp %x  yield %y }", {.threads = 2}));
     sessions.back().run(input);
   }
-  const std::vector<std::string> one_asleep{"S"};
-  for (int look = 0; look < 1000 && states_of_other_threads() != one_asleep; ++look) {
+  for (int look = 0; look < 1000 && states_of_other_threads() != asleep; ++look) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  EXPECT_EQ(states_of_other_threads(), one_asleep);
+  EXPECT_EQ(states_of_other_threads(), asleep);
 }
 
 }  // namespace

@@ -88,7 +88,8 @@ TEST(Load, EveryAnswerIsAsWhenRunAloneAndMemoryLevelsOff) {
   fmt::print("{} runs over {} shapes; resident MiB after each fifth: {:.1f}\n", runs, shapes,
              fmt::join(resident, ", "));
   if (!kSanitized) {
-    EXPECT_LE(resident.back(), resident.front() * 1.1);
+    constexpr double kHeapSlack = 4;  // Each caller's heap settles by a fraction of a mebibyte.
+    EXPECT_LE(resident.back(), resident.front() + kHeapSlack);
   }
 }
 

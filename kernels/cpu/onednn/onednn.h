@@ -14,8 +14,8 @@ void limit_onednn(std::string_view instruction_set);
 Refusal onednn_refusal(const Node& node);
 
 // A constant weight is packed ahead of the runs, and a variable one in each. The scratchpad comes
-// from the arena. oneDNN adds the bias; the residual and the activation are ours, because its relu
-// loses NaNs.
+// from the arena. oneDNN runs on one thread at a time, for one image and some of the groups, so
+// OpenMP starts no threads. The epilogue is ours, because its relu loses NaNs.
 Kernel make_onednn_convolution(const Node& node, const KernelContext& context);
 
 }  // namespace mxc::cpu
