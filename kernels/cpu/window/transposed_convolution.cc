@@ -1,6 +1,5 @@
-#include "kernels/cpu/window/transposed_convolution.h"
-
 #include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "ir/ops/convolution.h"
@@ -13,6 +12,7 @@
 #include "kernels/cpu/window/filters.h"
 #include "kernels/cpu/window/geometry.h"
 #include "kernels/cpu/window/group_products.h"
+#include "kernels/cpu/window/transposed_convolution.h"
 
 namespace mxc::cpu {
 namespace {
@@ -44,6 +44,12 @@ GroupProducts products_of(const Node& node, const Extents& weight) {
   return {.groups = groups, .depth = weight[0] / groups, .columns = split_at(weight, 0).inner};
 }
 
+// With one channel in and out of each group, the products are those of single elements. The weight
+// is then packed as [tap, channel], and a pixel's contributions lie as if there were one group.
+bool is_channelwise(const Node& node, const Extents& weight) {
+  return weight[0] > 1 && weight[0] == node.get(attr::kGroups) && weight[1] == 1;
+}
+
 class TransposedConvolution {
  public:
   TransposedConvolution(const Simd& simd, const Node& node, const Filters& filters,
@@ -51,6 +57,7 @@ class TransposedConvolution {
       : simd_(&simd),
         filters_(filters, signature, scratch),
         products_(products_of(node, signature.operand(1).shape)),
+        channelwise_(is_channelwise(node, signature.operand(1).shape)),
         activation_(convolution_activation(node)),
         window_(node, std::span(signature.operand(1).shape).subspan(2), signature),
         input_pixels_(axes_of(signature.operand(0), 0, signature.operand(0).rank() - 1).size()),
@@ -78,6 +85,11 @@ class TransposedConvolution {
                         .rows = input_pixels_,
                         .depth = window_.input_channels,
                         .columns = columns_};
+    if (channelwise_) {
+      parallel_for(launch, input_pixels_, columns_,
+                   [&](Range pixels, int /*thread*/) { scale_channels(whole, pixels); });
+      return;
+    }
     if (products_.groups == 1) {
       multiply_in_parallel(*simd_, launch, whole);
       return;
@@ -88,10 +100,21 @@ class TransposedConvolution {
                        });
   }
 
+  static void scale_channels(const Product& whole, Range pixels) {
+    for (std::int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
+      const std::span channels(whole.a.row(pixel), whole.depth);
+      for (std::int64_t first = 0; first < whole.columns; first += whole.depth) {
+        std::transform(channels.begin(), channels.end(), whole.packed_b + first,
+                       whole.c.row(pixel) + first, std::multiplies());
+      }
+    }
+  }
+
   void write_piece(const Launch& launch, std::int64_t line, Range piece) const {
     const auto& [depth, height, width] = window_.axes;
     const std::int64_t channels = window_.output_channels;
-    const std::int64_t filters = channels / products_.groups;
+    const std::int64_t groups = channelwise_ ? 1 : products_.groups;
+    const std::int64_t filters = channels / groups;
     const Rows<float> pixels{.data = launch.result<float>() + (line * width.output * channels),
                              .stride = channels};
     const Rows<const float> contributions{.data = contributions_.in(launch), .stride = columns_};
@@ -103,7 +126,7 @@ class TransposedConvolution {
       if (z && y) {
         const std::int64_t source =
             (((plane / depth.output * depth.input) + *z) * height.input) + *y;
-        for (std::int64_t group = 0; group < products_.groups; ++group) {
+        for (std::int64_t group = 0; group < groups; ++group) {
           const std::int64_t column = (group * products_.columns) + (taps * width.taps * filters);
           add_line(contributions.from(source * width.input, column),
                    pixels.from(0, group * filters), filters, piece);
@@ -132,6 +155,7 @@ class TransposedConvolution {
   const Simd* simd_;
   PreparedFilters filters_;
   GroupProducts products_;
+  bool channelwise_;
   Activation activation_;
   WindowGeometry window_;
   std::int64_t input_pixels_;
@@ -154,7 +178,21 @@ void pack_row(const float* from, std::int64_t taps, std::int64_t filters, Range 
   std::ranges::fill(to.subspan(columns.size()), 0.0F);
 }
 
+Packing as_taps(const Extents& shape) {
+  const AxisSplit split = split_at(shape, 0);
+  return {.format = "taps by channels",
+          .size = split.length * split.inner,
+          .fill = [split](const void* elements, Range /*parts*/, float* packed) {
+            const std::int64_t size = split.length * split.inner;
+            pack_row(static_cast<const float*>(elements), split.inner, split.length, {.end = size},
+                     std::span(packed, size));
+          }};
+}
+
 Packing as_panels(const Simd& simd, const Node& node, const Extents& shape) {
+  if (is_channelwise(node, shape)) {
+    return as_taps(shape);
+  }
   const GroupProducts form = products_of(node, shape);
   const auto fill = [&simd, form, split = split_at(shape, 1)](const void* elements, Range groups,
                                                               float* packed) {
