@@ -118,7 +118,7 @@ class Exported {
  private:
   mxc_results::Output output_;
   Extents strides_;
-  DLManagedTensorVersioned managed_{};
+  DLManagedTensorVersioned managed_;
 };
 
 }  // namespace

@@ -118,7 +118,7 @@ class Owner {
 
 class Model : public Owner<mxc_model, mxc_model_release> {
  public:
-  using Owner::Owner;
+  explicit Model(mxc_model* handle) noexcept : Owner(handle) {}
 
   static Model load(const std::string& path, const ModelOptions& options = {}) {
     mxc_model* model = nullptr;
@@ -148,7 +148,7 @@ class Model : public Owner<mxc_model, mxc_model_release> {
 
 class Results : public Owner<mxc_results, mxc_results_release> {
  public:
-  using Owner::Owner;
+  explicit Results(mxc_results* handle) noexcept : Owner(handle) {}
 
   // The elements last as long as this object, so a temporary has none to give.
   mxc_tensor at(std::size_t index) const& {
@@ -168,8 +168,7 @@ class Results : public Owner<mxc_results, mxc_results_release> {
 
 class Session : public Owner<mxc_session, mxc_session_release> {
  public:
-  using Owner::Owner;
-
+  explicit Session(mxc_session* handle) noexcept : Owner(handle) {}
   explicit Session(const Model& model, const SessionOptions& options = {})
       : Owner(create(model, options)) {}
 
