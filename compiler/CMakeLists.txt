@@ -42,6 +42,7 @@ mxc_library(mxc_compiler
     profile/step_work.cc
     release/assets.cc
     release/digest.cc
+    release/onnx_files.cc
     release/read_back.cc
     release/release.cc
     report/bench_report.cc
@@ -52,6 +53,9 @@ mxc_library(mxc_compiler
     report/summary.cc
     report/table.cc
     report/text.cc
+    serving/given_tensor.cc
+    serving/served_model.cc
+    serving/session_pool.cc
   PUBLIC mxc_file mxc_ir mxc_runtime
   PRIVATE mxc_cpu mxc_cuda mxc_onnx mxc_onnx_writer mxc_passes mxc_torch libzip::zip
     nlohmann_json::nlohmann_json OpenSSL::Crypto)

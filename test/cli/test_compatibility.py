@@ -7,11 +7,12 @@ import pytest
 DATA = Path(__file__).parents[1] / "data"
 
 
-@pytest.mark.parametrize("name", ["version1.mxc", "version1.mxir"])
+@pytest.mark.parametrize("name", ["version1", "version1-O3"])
+@pytest.mark.parametrize("extension", [".mxc", ".mxir"])
 @pytest.mark.parametrize("engine", [[], ["--interpret"]], ids=["cpu", "interpreter"])
-def test_old_file(report, name, engine):
-    model = DATA / name
+def test_old_file(report, name, extension, engine):
+    model = DATA / (name + extension)
     result = report(
         "verify", model, "--reference", model.with_suffix(".npz"), "--tol", 1e-4, *engine
     )
-    assert len(result["models"][0]["outputs"]) == 8
+    assert len(result["models"][0]["outputs"]) == {"version1": 8, "version1-O3": 4}[name]

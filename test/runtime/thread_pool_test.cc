@@ -104,37 +104,60 @@ TEST(ThreadPool, DoesNotWaitForAWorkerThatHasNotStarted) {
   EXPECT_EQ(calls, 100);
 }
 
-// The grouped convolution is oneDNN's, where that is built in.
-TEST(ThreadPool, ServesAForkedChildUntilItExits) {
-  if (kThreadSanitizer) {
-    GTEST_SKIP() << "ThreadSanitizer cannot follow threads that start after a fork";
+class ForkedChild : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (kThreadSanitizer) {
+      GTEST_SKIP() << "ThreadSanitizer cannot follow threads that start after a fork";
+    }
+    Random random(1);
+    inputs_ = random_inputs(session_.model().module(), {}, random);
+    expected_ = session_.run(inputs_);
+    gather_all(client_);
   }
-  Session session(model_of(R"(graph(%x: f32[2, 200, 64]) {
+
+  bool runs_right() { return close(session_.run(inputs_), expected_); }
+
+  // Whether a child does that, runs the parent's session right, and exits.
+  bool runs_right_after(const std::function<void(PoolClient&)>& action) {
+    std::fflush(nullptr);
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      action(client_);
+      std::exit(runs_right() ? 0 : 1);  // NOLINT(concurrency-mt-unsafe)
+    }
+    int status = -1;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+  }
+
+ private:
+  // The grouped convolution is oneDNN's, where that is built in.
+  Session session_{model_of(R"(graph(%x: f32[2, 200, 64]) {
     %w = constant f32[64, 16, 9] random(1)
     %0 = convolve %x, %w {strides = [1], dilations = [1], pads_before = [0], pads_after = [0],
                           groups = 4}
     %1 = tanh %0  yield %1 })"),
-                  {.threads = 3});
-  Random random(1);
-  const Tensors inputs = random_inputs(session.model().module(), {}, random);
-  const Tensors expected = session.run(inputs);
-  PoolClient client(3);
-  gather_all(client);
-  const auto run_and_exit = [&] {
-    alarm(60);
-    gather_all(client);
-    std::exit(close(session.run(inputs), expected) ? 0 : 1);  // NOLINT(concurrency-mt-unsafe)
-  };
-  std::fflush(nullptr);
-  const pid_t child = fork();
-  ASSERT_GE(child, 0);
-  if (child == 0) {
-    run_and_exit();
-  }
-  int status = -1;
-  ASSERT_EQ(waitpid(child, &status, 0), child);
-  EXPECT_EQ(status, 0);
-  EXPECT_TRUE(close(session.run(inputs), expected));
+                   {.threads = 3}};
+  PoolClient client_{3};
+  Tensors inputs_;
+  Tensors expected_;
+};
+
+TEST_F(ForkedChild, StartsWorkersOfItsOwn) {
+  EXPECT_TRUE(runs_right_after([](PoolClient& client) { gather_all(client); }));
+  EXPECT_TRUE(runs_right());
+}
+
+TEST_F(ForkedChild, WorksAloneIfNoThreadCanBeStarted) {
+  EXPECT_TRUE(runs_right_after([](PoolClient& /*client*/) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, std::size_t{1} << 60U);
+    if (pthread_setattr_default_np(&attributes) != 0) {
+      std::abort();
+    }
+  }));
 }
 
 }  // namespace
