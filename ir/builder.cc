@@ -4,6 +4,8 @@
 
 #include "ir/folding.h"
 #include "ir/inference.h"
+#include "ir/support/limits.h"
+#include "ir/verifier.h"
 
 namespace mxc {
 namespace {
@@ -37,10 +39,21 @@ Attributes complete_attributes(const Op& op, const Attributes& given) {
 }
 
 void check_result(const TensorType& type) {
-  require(type.rank() <= kMaxRank, "gives {} axes; the most is {}", type.rank(), kMaxRank);
+  require(type.rank() <= kMaxRank, "gives {} axes; the limit is {}", type.rank(), kMaxRank);
   if (is_static(type.shape)) {
     checked_multiply(element_count(evaluate(type.shape)), byte_width(type.dtype));
   }
+}
+
+// The verifier would be too late: it, and even a graph's destructor, recurse into regions.
+void check_room(const Graph& graph) {
+  limits::kNodes.check(graph.size() + 1);
+  int depth = 0;
+  for (const Graph* outer = graph.parent(); outer != nullptr; outer = outer->parent()) {
+    ++depth;
+  }
+  require(depth <= kMaxRegionDepth, "regions nest too deeply; the limit is {} levels",
+          kMaxRegionDepth);
 }
 
 }  // namespace
@@ -59,6 +72,7 @@ Node& Builder::insert(const Op& op, Values operands, const Attributes& attribute
   }
   const auto name = [&] { return op.name; };
   return with_context(name, [&]() -> Node& {
+    check_room(*graph_);
     check_operands(op, operands);
     require(regions.size() == op.regions, "needs {} regions, but has {}", op.regions,
             regions.size());

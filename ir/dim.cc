@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ir/support/limits.h"
 #include "ir/support/names.h"
 
 namespace mxc {
@@ -13,10 +14,6 @@ namespace {
 
 using Term = Dim::Term;
 using Kind = Dim::Atom::Kind;
-
-// Far above what the sizes of real models need. They bound the work that a hostile file can cause.
-constexpr std::size_t kMaxTerms = 256;
-constexpr std::size_t kMaxDegree = 64;
 
 std::strong_ordering compare_atoms(const Dim::AtomPointer& a, const Dim::AtomPointer& b) {
   return a == b ? std::strong_ordering::equal : a->text <=> b->text;
@@ -105,7 +102,7 @@ Dim::Dim(const Symbol& symbol)
 
 Dim::Dim(std::vector<Term> terms) {
   for (Term& term : terms) {
-    require(term.factors.size() <= kMaxDegree, "a size is too complex an expression");
+    limits::kDegree.check(term.factors.size());
     std::ranges::sort(term.factors,
                       [](const auto& a, const auto& b) { return compare_atoms(a, b) < 0; });
   }
@@ -123,7 +120,7 @@ Dim::Dim(std::vector<Term> terms) {
     }
   }
   std::erase_if(merged, [](const Term& term) { return term.coefficient == 0; });
-  require(merged.size() <= kMaxTerms, "a size is too complex an expression");
+  limits::kTerms.check(merged.size());
   for (const Term& term : merged) {
     require(!is_infinite(term.coefficient), "a size overflows 64 bits");
   }

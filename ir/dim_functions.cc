@@ -5,6 +5,7 @@
 
 #include "ir/condition.h"
 #include "ir/dim.h"
+#include "ir/support/limits.h"
 
 namespace mxc {
 namespace {
@@ -12,16 +13,13 @@ namespace {
 using Term = Dim::Term;
 using Kind = Dim::Atom::Kind;
 
-// Also bounds how deep atoms nest, and so the recursion over them.
-constexpr std::size_t kMaxAtomText = 4096;
-
 Dim make_atom(Kind kind, std::string_view name, const Dim& left, const Dim& right,
               Interval bounds) {
   if (bounds.low == bounds.high) {
     return bounds.low;
   }
   std::string text = fmt::format("{}({}, {})", name, left, right);
-  require(text.size() <= kMaxAtomText, "a size is too complex an expression");
+  limits::kAtomText.check(text.size());
   return Dim(
       Term{.coefficient = 1,
            .factors = {std::make_shared<const Dim::Atom>(Dim::Atom{.kind = kind,

@@ -7,6 +7,7 @@
 
 #include "ir/ops/control.h"
 #include "ir/ops/dynamic.h"
+#include "ir/support/limits.h"
 
 namespace mxc {
 namespace {
@@ -129,7 +130,7 @@ Graph::~Graph() {
 }
 
 Value* Graph::add_argument(TensorType type) {
-  require(type.rank() <= kMaxRank, "a tensor has {} axes; the most is {}", type.rank(), kMaxRank);
+  require(type.rank() <= kMaxRank, "a tensor has {} axes; the limit is {}", type.rank(), kMaxRank);
   arguments_.push_back(
       &owned_arguments_.emplace_back(std::move(type), this, nullptr, arguments_.size()));
   return arguments_.back();
@@ -170,6 +171,7 @@ bool Graph::knows(const Condition& condition) const {
 
 void Graph::assume(Guard guard) {
   if (!knows(guard.condition)) {
+    limits::kGuards.check(guards_.size() + 1);
     guards_.push_back(std::move(guard));
   }
 }

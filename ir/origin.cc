@@ -3,11 +3,15 @@
 #include <algorithm>
 
 #include "ir/support/error.h"
+#include "ir/support/limits.h"
 
 namespace mxc {
 
 void Origin::merge(const Origin& other) {
   for (const std::string& name : other.names_) {
+    if (std::ssize(names_) >= limits::kOriginNames) {
+      return;
+    }
     if (std::ranges::find(names_, name) == names_.end()) {
       names_.push_back(name);
     }

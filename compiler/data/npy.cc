@@ -82,7 +82,7 @@ Extents parse_shape(std::string_view text) {
     shape.push_back(extent);
     text.remove_prefix(end - text.data());
   }
-  require(std::ssize(shape) <= kMaxRank, "it has more than {} axes", kMaxRank);
+  require(std::ssize(shape) <= kMaxRank, "it has {} axes; the limit is {}", shape.size(), kMaxRank);
   return shape;
 }
 

@@ -2,14 +2,17 @@
 
 #include <zip.h>
 
+#include <algorithm>
 #include <array>
 #include <list>
+#include <map>
 #include <memory>
 #include <string_view>
 #include <tuple>
 #include <vector>
 
 #include "compiler/data/npy.h"
+#include "ir/support/limits.h"
 #include "ir/support/mapped_file.h"
 
 namespace mxc {
@@ -80,7 +83,10 @@ NamedTensors read_arrays(const MappedFile& file,
   const Archive archive = open_archive(memory_source(file.bytes()), ZIP_RDONLY);
   require(archive != nullptr, "the archive is cut short or damaged");
 
-  NamedTensors arrays;
+  // All sizes are checked before anything is inflated.
+  std::map<std::string, zip_stat_t> members;
+  limits::Tally read_bytes(limits::member_bytes(file.bytes().size(), limits::kFreeArrayInflation));
+  limits::Tally inflated_bytes(limits::kInflatedBytes);
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     zip_stat_t status{};
     require_zip(zip_stat_index(archive.get(), index, ZIP_FL_ENC_RAW, &status) == 0,
@@ -92,9 +98,15 @@ NamedTensors read_arrays(const MappedFile& file,
     if (wanted && !wanted(name)) {
       continue;
     }
-    require(!arrays.contains(name), "it holds two arrays called {}", quote(name));
-    arrays[name] = with_context([&] { return "array " + quote(name); },
-                                [&] { return read_array(archive.get(), status); });
+    require(members.emplace(name, status).second, "it holds two arrays called {}", quote(name));
+    const auto size = static_cast<std::int64_t>(std::min<zip_uint64_t>(status.size, ZIP_INT64_MAX));
+    read_bytes.add(size);
+    inflated_bytes.add(status.comp_method == ZIP_CM_STORE ? 0 : size);
+  }
+  NamedTensors arrays;
+  for (const auto& member : members) {
+    arrays[member.first] = with_context([&] { return "array " + quote(member.first); },
+                                        [&] { return read_array(archive.get(), member.second); });
   }
   return arrays;
 }

@@ -249,7 +249,7 @@ class Compilation {
       return;
     }
     observer_->stage("reading the written model");
-    const Module written = read_back(release_.staged_model(), module_);
+    const Module written = read_back(release_.onnx_files(), module_);
     if (!report_.conversion) {
       check(written);
     } else if (job_->verify && report_.conversion->measurement) {

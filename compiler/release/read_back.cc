@@ -1,14 +1,13 @@
 #include "compiler/release/read_back.h"
 
-#include "frontends/onnx/import.h"
 #include "passes/pipeline.h"
 
 namespace mxc {
 namespace {
 
-Module import_written(const std::filesystem::path& path) {
+Module import_written(const OnnxFiles& files) {
   try {
-    return import_onnx(path);
+    return files.read();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kInput) {
       throw;
@@ -19,8 +18,8 @@ Module import_written(const std::filesystem::path& path) {
 
 }  // namespace
 
-Module read_back(const std::filesystem::path& path, const Module& written) {
-  Module module = import_written(path);
+Module read_back(const OnnxFiles& files, const Module& written) {
+  Module module = import_written(files);
   invariant(
       module.input_names == written.input_names && module.output_names == written.output_names,
       "the written model has other inputs or outputs than its source");

@@ -1,20 +1,14 @@
 #include "compiler/release/release.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/version.h"
 #include "ir/text/printer.h"
 
 namespace mxc {
-namespace {
 
 namespace fs = std::filesystem;
-
-ByteSink sink_for(OutputFile& out) {
-  return [&out](std::span<const std::byte> bytes) { out.write(bytes); };
-}
-
-}  // namespace
 
 ModelFormat output_format(const fs::path& output) {
   const fs::path extension = output.extension();
@@ -31,7 +25,8 @@ Release::Release(fs::path output, ReleaseOptions options, std::vector<FileInUse>
     : output_(std::move(output)), options_(std::move(options)), in_use_(std::move(in_use)) {
   if (output_format(output_) == ModelFormat::kOnnx) {
     require_writable_opset(options_.opset_or_default());
-    staged_model_ = stage(output_.filename(), "the written model");
+    claim(output_, "the written model");
+    onnx_.emplace(output_);
   } else {
     require(!options_.opset, "--opset is for an output that ends in .onnx");
     claim(output_, "the written model");
@@ -48,21 +43,15 @@ void Release::claim(const fs::path& path, const std::string& role) {
   in_use_.push_back({.path = path, .role = role});
 }
 
-fs::path Release::stage(const fs::path& name, const std::string& role) {
-  claim(output_.parent_path() / name, role);
-  StagingFolder& staging = staging_ ? *staging_ : staging_.emplace(output_);
-  return staging.add(name);
-}
-
 void Release::copy_assets(const std::vector<fs::path>& assets) {
   for (const fs::path& asset : assets) {
     const std::shared_ptr<const MappedFile> file = MappedFile::open(asset);
-    assets_.push_back(describe_file(asset));
+    assets_.push_back(describe_file(asset, asset.filename()));
+    const fs::path copy = output_.parent_path() / asset.filename();
     std::error_code missing;
-    if (!fs::equivalent(asset, output_.parent_path() / asset.filename(), missing)) {
-      OutputFile copy(stage(asset.filename(), "the copy of an asset"));
-      copy.write(file->bytes());
-      copy.commit();
+    if (!fs::equivalent(asset, copy, missing)) {
+      claim(copy, "the copy of an asset");
+      asset_copies_.emplace_back(copy, OutputFile::Place::kInFolder).write(file->bytes());
     }
   }
 }
@@ -71,7 +60,7 @@ void Release::write_model(const Module& module, const Manifest& manifest) {
   if (model_) {
     write_own_format(*model_, module, manifest);
   } else {
-    write_onnx(module);
+    write_onnx(onnx_.value(), module);
   }
 }
 
@@ -95,46 +84,40 @@ void Release::write_own_format(OutputFile& out, const Module& module, const Mani
   model_files_ = {digest};
 }
 
-void Release::write_onnx(const Module& module) {
-  const std::string data_name = output_.filename().string() + ".data";
-  OutputFile model(staged_model_);
-  fs::path staged_data;
-  std::optional<OutputFile> data;
-  const auto open_data = [&] {
-    staged_data = stage(data_name, "the written model's data");
-    return sink_for(data.emplace(staged_data));
-  };
-  export_onnx(module, {.model = sink_for(model), .data_name = data_name, .open_data = open_data},
-              {.opset = options_.opset_or_default(), .producer_version = std::string(version())});
-  model.commit();
-  model_files_ = {describe_file(staged_model_)};
-  if (data) {
-    data->commit();
-    model_files_.push_back(describe_file(staged_data));
+void Release::write_onnx(OnnxFiles& out, const Module& module) {
+  out.write(module,
+            {.opset = options_.opset_or_default(), .producer_version = std::string(version())},
+            [&](const fs::path& data) { claim(data, "the written model's data"); });
+  for (const OutputFile* file : out.files()) {
+    model_files_.push_back(describe_file(file->temporary_path(), file->path().filename()));
   }
 }
 
-FileDigest Release::describe_file(const fs::path& path) const {
-  if (report_) {
-    return digest_of(path);
-  }
-  return {.name = path.filename().string(),
-          .bytes = static_cast<std::int64_t>(fs::file_size(path))};
+FileDigest Release::describe_file(const fs::path& path, const fs::path& name) const {
+  return {.name = name.string(),
+          .bytes = static_cast<std::int64_t>(fs::file_size(path)),
+          .sha256 = report_ ? digest_of(path).sha256 : ""};
 }
 
+// Every file is on the disk before the first appears, so that a full one changes nothing.
 void Release::commit(std::string_view report) {
   if (report_) {
     report_->write(report);
   }
-  if (staging_) {
-    staging_->commit();
-  }
-  if (model_) {
-    model_->commit();
-  }
-  if (report_) {
-    report_->commit();
-  }
+  const auto for_each_output = [&](const auto& action) {
+    std::ranges::for_each(asset_copies_, action);
+    if (onnx_) {
+      action(*onnx_);
+    }
+    if (model_) {
+      action(*model_);
+    }
+    if (report_) {
+      action(*report_);
+    }
+  };
+  for_each_output([](auto& output) { output.sync(); });
+  for_each_output([](auto& output) { output.commit(); });
 }
 
 }  // namespace mxc

@@ -3,15 +3,17 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <list>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "compiler/release/digest.h"
+#include "compiler/release/onnx_files.h"
 #include "compiler/source.h"
 #include "frontends/onnx/export.h"
-#include "runtime/file/staging_folder.h"
+#include "runtime/file/output_file.h"
 
 namespace mxc {
 
@@ -35,8 +37,8 @@ class Release {
   // Those in the output's own folder stay as they are.
   void copy_assets(const std::vector<std::filesystem::path>& assets);
   void write_model(const Module& module, const Manifest& manifest);
-  // Where a written .onnx can be read meanwhile.
-  const std::filesystem::path& staged_model() const { return staged_model_; }
+  // Of an output that is an .onnx.
+  const OnnxFiles& onnx_files() const { return onnx_.value(); }
 
   // The model, then its data file. The SHA-256 are there only if there is to be a report.
   const std::vector<FileDigest>& model_files() const { return model_files_; }
@@ -47,17 +49,17 @@ class Release {
 
  private:
   void claim(const std::filesystem::path& path, const std::string& role);
-  std::filesystem::path stage(const std::filesystem::path& name, const std::string& role);
-  void write_onnx(const Module& module);
+  void write_onnx(OnnxFiles& out, const Module& module);
   void write_own_format(OutputFile& out, const Module& module, const Manifest& manifest);
-  FileDigest describe_file(const std::filesystem::path& path) const;
+  FileDigest describe_file(const std::filesystem::path& path,
+                           const std::filesystem::path& name) const;
 
   std::filesystem::path output_;
   ReleaseOptions options_;
   std::vector<FileInUse> in_use_;
-  std::optional<StagingFolder> staging_;
-  std::filesystem::path staged_model_;
-  std::optional<OutputFile> model_;  // Unless it is staged.
+  std::optional<OnnxFiles> onnx_;
+  std::optional<OutputFile> model_;  // Unless it is an .onnx.
+  std::list<OutputFile> asset_copies_;
   std::optional<OutputFile> report_;
   std::vector<FileDigest> model_files_;
   std::vector<FileDigest> assets_;

@@ -3,6 +3,7 @@ mxc_library(mxc_decompositions
     axes.cc
     broadcasting.cc
     einsum.cc
+    expansion.cc
     functions.cc
     grid_sample.cc
     matmul.cc

@@ -30,6 +30,9 @@ struct OnnxDestination {
   std::string data_name;
   // Creates that file. It is called at most once, and only if the model needs it.
   std::function<ByteSink()> open_data;
+  // If set, a model with a data file is written a second time, with this name for that file.
+  std::string twin_data_name;
+  std::function<ByteSink()> open_twin;
 };
 
 // Raises an Error that gives the range, as `export_onnx` would, for an opset outside it.

@@ -111,8 +111,8 @@ SpecializedModule specialize(const SourceModel& model, const Module& outline,
 Module import_onnx(const std::filesystem::path& path, const OnnxImportOptions& options) {
   const auto file = MappedFile::open(path);
   const auto file_name = [&] { return path.string(); };
-  const SourceModel model =
-      with_context(file_name, [&] { return from_onnx::read_model(file, is_supported); });
+  const SourceModel model = with_context(
+      file_name, [&] { return from_onnx::read_model(file, is_supported, options.data_paths); });
   if (options.on_data_file) {
     std::ranges::for_each(model.data_files, options.on_data_file);
   }

@@ -22,6 +22,8 @@ struct OnnxImportOptions {
   std::vector<std::string> kept_inputs;
   // If set, it is called once with each external data file that is opened.
   std::function<void(const std::filesystem::path&)> on_data_file;
+  // Data files that are not in the model's folder, by the locations that the model gives.
+  std::map<std::string, std::filesystem::path> data_paths;
 };
 
 // Raised for a model whose graph depends on the values of small inputs: they give an axis, a rank,

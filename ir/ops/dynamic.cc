@@ -102,7 +102,7 @@ SizeBinder::~SizeBinder() {
 Shape SizeBinder::bind(Value* sizes, const std::vector<Symbol>& symbols) {
   Builder& builder = *builder_;
   require(std::ssize(open_) < kMaxRegionDepth,
-          "more than {} computed sizes, one after another, are not supported", kMaxRegionDepth);
+          "too many computed sizes follow one another; the limit is {}", kMaxRegionDepth);
   Value* vector = reshape(builder, cast(builder, sizes, DType::kI64), {std::ssize(symbols)});
   const Open& open = open_.emplace_back(builder, vector, Shape(symbols.begin(), symbols.end()),
                                         std::make_unique<Graph>(&builder.graph()));

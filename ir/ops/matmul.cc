@@ -1,5 +1,7 @@
 #include "ir/ops/matmul.h"
 
+#include <algorithm>
+
 #include "ir/evaluation.h"
 #include "ir/ops/layout.h"
 #include "ir/support/matrix_product.h"
@@ -24,10 +26,7 @@ Types infer_matmul(Inference& in) {
 }
 
 template <Wide T>
-Tensors multiply_batches(const Evaluation& run) {
-  const Tensor& a = run.operand(0);
-  const Tensor& b = run.operand(1);
-  const Extents shape = run.result_shape();
+std::vector<T> multiply_batches(const Tensor& a, const Tensor& b, const Extents& shape) {
   const std::span<const std::int64_t> batch = batch_of(shape);
   const ProductSize size{
       .rows = shape[batch.size()], .depth = a.shape().back(), .columns = shape.back()};
@@ -42,12 +41,38 @@ Tensors multiply_batches(const Evaluation& run) {
              product.data() + done, size);
     next_index(index, batch);
   }
+  return product;
+}
+
+// A large right operand goes in bands of columns, so that it is never whole in a wide type.
+template <Wide T>
+Tensors multiply_bands(const Evaluation& run) {
+  constexpr std::int64_t kBandElements = std::int64_t{1} << 24U;
+  const Tensor& a = run.operand(0);
+  const Tensor& b = run.operand(1);
+  Extents shape = run.result_shape();
+  if (b.size() <= kBandElements) {
+    return run.result(multiply_batches<T>(a, b, shape));
+  }
+  const std::int64_t columns = shape.back();
+  const std::int64_t width = ceil_div(columns, ceil_div(b.size(), kBandElements));
+  std::vector<T> product(element_count(shape));
+  Extents band_shape = b.shape();
+  for (std::int64_t first = 0; first < columns; first += width) {
+    const std::int64_t count = std::min(width, columns - first);
+    shape.back() = band_shape.back() = count;
+    const std::vector<T> band =
+        multiply_batches<T>(a, b.strided_copy(band_shape, dense_strides(b.shape()), first), shape);
+    for (std::int64_t row = 0; row < std::ssize(band) / count; ++row) {
+      std::copy_n(band.begin() + (row * count), count, product.begin() + (row * columns) + first);
+    }
+  }
   return run.result(product);
 }
 
 Tensors evaluate_matmul(const Evaluation& run) {
-  return is_float(run.result_dtype()) ? multiply_batches<double>(run)
-                                      : multiply_batches<std::uint64_t>(run);
+  return is_float(run.result_dtype()) ? multiply_bands<double>(run)
+                                      : multiply_bands<std::uint64_t>(run);
 }
 
 Types infer_linear(Inference& in) {

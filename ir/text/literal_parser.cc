@@ -3,16 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <type_traits>
 
+#include "ir/support/limits.h"
 #include "ir/support/names.h"
 #include "ir/support/random.h"
 #include "ir/text/base64.h"
 
 namespace mxc::text {
 namespace {
-
-constexpr int kMaxExpressionDepth = 512;
 
 template <typename T>
 Tensor exact_scalar(DType dtype, std::string_view numeral) {
@@ -35,7 +35,7 @@ void LiteralParser::declare_symbol() {
 }
 
 Dim LiteralParser::dim() {
-  require(++depth_ <= kMaxExpressionDepth, "an expression nests too deeply");
+  limits::kExpressionDepth.check(++depth_);
   Dim sum = scanner_->accept("-") ? -product() : product();
   while (scanner_->peek() == '+' || scanner_->peek() == '-') {
     const bool adds = scanner_->accept("+") || !scanner_->accept("-");
@@ -146,15 +146,16 @@ Tensor LiteralParser::scalar(DType dtype) {
 }
 
 Tensor LiteralParser::listed_elements(DType dtype, const Extents& shape) {
-  Tensors elements;
-  scanner_->list("]", [&] { elements.push_back(scalar(dtype)); });
-  require(std::ssize(elements) == element_count(shape), "{} elements are listed for a tensor of {}",
-          elements.size(), element_count(shape));
+  std::vector<std::byte> bytes;
+  scanner_->list("]", [&] {
+    const Tensor element = scalar(dtype);
+    std::ranges::copy(element.bytes(), std::back_inserter(bytes));
+  });
+  const std::int64_t count = std::ssize(bytes) / byte_width(dtype);
+  require(count == element_count(shape), "{} elements are listed for a tensor of {}", count,
+          element_count(shape));
   Tensor tensor(dtype, shape);
-  std::byte* target = tensor.mutable_data();
-  for (const Tensor& element : elements) {
-    target = std::ranges::copy(element.bytes(), target).out;
-  }
+  std::ranges::copy(bytes, tensor.mutable_data());
   return tensor;
 }
 

@@ -7,6 +7,7 @@
 #include "ir/builder.h"
 #include "ir/ops/registry.h"
 #include "ir/ops/source.h"
+#include "ir/support/limits.h"
 #include "ir/support/names.h"
 #include "ir/text/literal_parser.h"
 #include "ir/text/printer.h"
@@ -18,8 +19,9 @@ namespace {
 
 class Parser {
  public:
-  Parser(text::Scanner& scanner, const ParseOptions& options)
-      : scanner_(&scanner), literals_(scanner, options) {}
+  // The size of each constant is added to `folded_bytes`.
+  Parser(text::Scanner& scanner, const ParseOptions& options, limits::Tally& folded_bytes)
+      : scanner_(&scanner), literals_(scanner, options), folded_bytes_(&folded_bytes) {}
 
   Module module() {
     Module result;
@@ -138,6 +140,7 @@ class Parser {
       fail("there is no op {}", quote(name));
     }
     Builder builder(graph);
+    builder.observe([this](const Node& node) { count(node); });
     const Values inputs = op->arity.most > 0 ? operands(builder) : Values();
     const Attributes settings = attributes(*op);
     Regions bodies = regions(graph);
@@ -158,6 +161,13 @@ class Parser {
                 declared[i]);
       }
       define(labels[i], results[i]);
+    }
+  }
+
+  void count(const Node& node) {
+    nodes_.add(1);
+    if (node.is(ops::kConstant)) {
+      folded_bytes_->add(node.get(attr::kValue).byte_size());
     }
   }
 
@@ -206,8 +216,8 @@ class Parser {
   Regions regions(Graph& parent) {
     Regions parsed;
     while (scanner_->accept("region")) {
-      require(std::ssize(scopes_) <= kMaxRegionDepth, "regions nest deeper than {}",
-              kMaxRegionDepth);
+      require(std::ssize(scopes_) <= kMaxRegionDepth,
+              "regions nest too deeply; the limit is {} levels", kMaxRegionDepth);
       Graph& region = *parsed.emplace_back(std::make_unique<Graph>(&parent));
       scopes_.emplace_back();
       arguments(region);
@@ -227,16 +237,30 @@ class Parser {
 
   text::Scanner* scanner_;
   text::LiteralParser literals_;
+  limits::Tally* folded_bytes_;
+  limits::Tally nodes_{limits::kNodes};
   std::vector<std::unordered_map<std::string, Value*>> scopes_;
 };
 
 }  // namespace
 
 Module parse(std::string_view text, const ParseOptions& options) {
+  // What the text spells out, or the file stores, is not computed. At its densest, the text has two
+  // characters for an element of eight bytes.
+  limits::Tally folded_bytes(limits::kFoldedBytes);
+  folded_bytes.add(-4 * std::ssize(text));
+  ParseOptions counting = options;
+  if (options.load_weight) {
+    counting.load_weight = [&](std::int64_t index, DType dtype, const Extents& shape) {
+      Constant weight = options.load_weight(index, dtype, shape);
+      folded_bytes.add(-weight.byte_size());
+      return weight;
+    };
+  }
   text::Scanner scanner(text);
   return with_context(
       [&] { return fmt::format("{}:{}", options.file_name, scanner.location(options.first_line)); },
-      [&] { return Parser(scanner, options).module(); });
+      [&] { return Parser(scanner, counting, folded_bytes).module(); });
 }
 
 bool looks_like_ir_text(std::string_view text) {

@@ -10,6 +10,7 @@
 #include "ir/ops/layout.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/source.h"
+#include "ir/support/limits.h"
 #include "passes/simplify/rules.h"
 
 namespace mxc {
@@ -36,18 +37,23 @@ bool is_only_cut_up(const Value* constant) {
   });
 }
 
-// The result takes the place of the operands that only this node uses. A product saves so much
-// time that it may be as large as all of its operands, even if they stay.
-bool is_worth_folding(const Node& node) {
+// The bytes that folding adds to the model, or nothing if it is not worth them. The result takes
+// the place of the operands that only this node uses. A product saves so much time that it may be
+// as large as all of its operands, even if they stay.
+std::optional<std::int64_t> growth_by_folding(const Node& node) {
   std::int64_t allowance = kFreeBytes;
+  std::int64_t freed = 0;
   for (const Value* operand : inputs_of(node)) {
     const bool dies =
         std::ranges::all_of(operand->uses(), [&](const Use& use) { return use.user == &node; });
-    allowance +=
-        dies || is_product(node) || is_only_cut_up(operand) ? constant_of(operand)->byte_size() : 0;
+    const std::int64_t bytes = constant_of(operand)->byte_size();
+    const bool goes = dies || is_only_cut_up(operand);
+    freed += goes ? bytes : 0;
+    allowance += goes || is_product(node) ? bytes : 0;
   }
   const Value* result = node.result();
-  return element_count(result->shape()).value() * byte_width(result->dtype()) <= allowance;
+  const std::int64_t size = element_count(result->shape()).value() * byte_width(result->dtype());
+  return size <= allowance ? std::optional(std::max<std::int64_t>(size - freed, 0)) : std::nullopt;
 }
 
 // Indices and integer divisors can be wrong, which must show here and not when the model is saved.
@@ -110,14 +116,19 @@ Rules shape_folding_rules() {
 }
 
 Rules constant_folding_rules() {
-  return {
-      simplification("fold-constant", pattern::any()).rewrite([](Match& m, Builder& b) -> Value* {
-        if (!is_constant_expression(m.root()) || !is_worth_folding(m.root())) {
-          return nullptr;
-        }
-        const std::optional<Constant> folded = fold(m.root());
-        return folded ? ops::constant(b, *folded) : nullptr;
-      })};
+  const auto room = std::make_shared<std::int64_t>(limits::kFoldedBytes.most);
+  const auto replace = [room](Match& m, Builder& b) -> Value* {
+    const std::optional<std::int64_t> growth =
+        is_constant_expression(m.root()) ? growth_by_folding(m.root()) : std::nullopt;
+    const std::optional<Constant> folded =
+        growth && *growth <= *room ? fold(m.root()) : std::nullopt;
+    if (!growth || !folded) {
+      return nullptr;
+    }
+    *room -= *growth;
+    return ops::constant(b, *folded);
+  };
+  return {simplification("fold-constant", pattern::any()).rewrite(replace)};
 }
 
 }  // namespace mxc

@@ -1,9 +1,11 @@
 // Reads and writes compiled models (.mxc). runtime/file/layout.h describes the bytes.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -43,5 +45,9 @@ bool looks_like_model_file(std::string_view contents);
 // The weights stay in the mapped file, and are not resident. Raises an Error if the file is cut or
 // of a later version, or if its header, manifest or graph is damaged.
 ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file, ReadOptions options = {});
+
+// The same for a file in the caller's memory. The weights are views of `bytes`, which must stay
+// alive and unchanged for as long as anything made from the module. A misaligned weight is copied.
+ModelFile read_model_bytes(std::span<const std::byte> bytes, ReadOptions options = {});
 
 }  // namespace mxc

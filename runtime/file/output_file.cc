@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <string>
@@ -17,6 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr mode_t kNewFileMode = 0666;  // The umask narrows it.
+// After this many bytes the disk is set to work, so that little is left to wait for at the end.
+constexpr std::size_t kWriteBehindSize = std::size_t{16} << 20U;
 
 std::string link_to(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
@@ -30,6 +33,21 @@ int open_unnamed([[maybe_unused]] const fs::path& folder) {
   ::close(descriptor);
 #endif
   return -1;
+}
+
+void start_writing_back([[maybe_unused]] int descriptor) {
+#ifdef SYNC_FILE_RANGE_WRITE
+  ::sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
+}
+
+// Makes a rename outlast a power cut. It has happened, so a failure here is not reported.
+void sync_folder(const fs::path& folder) {
+  if (const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+      descriptor >= 0) {
+    ::fsync(descriptor);
+    ::close(descriptor);
+  }
 }
 
 ErrorKind kind_of(int error_number) {
@@ -50,13 +68,15 @@ ErrorKind kind_of(int error_number) {
 
 }  // namespace
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+OutputFile::OutputFile(fs::path path, Place place) : path_(std::move(path)) {
   std::error_code error;
   const fs::file_status status = fs::status(path_, error);
   if (fs::exists(status) && !fs::is_regular_file(status)) {
+    require(place == Place::kAnywhere, "cannot write {}: it exists, and is no regular file",
+            quote(path_.string()));
     descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
-    open_temporary();
+    open_temporary(place);
   }
   if (descriptor_ < 0) {
     fail_to_write(path_, errno);
@@ -69,12 +89,15 @@ OutputFile::~OutputFile() {
   }
 }
 
-void OutputFile::open_temporary() {
+void OutputFile::open_temporary(Place place) {
   if (!path_.has_filename()) {
     fail_to_write(path_, ENOENT);
   }
   std::error_code error;
-  destination_ = fs::weakly_canonical(fs::absolute(path_, error), error);
+  destination_ = fs::absolute(path_, error);
+  if (place == Place::kAnywhere) {
+    destination_ = fs::weakly_canonical(destination_, error);
+  }
   if (error) {
     fail_to_write(path_, error.value());
   }
@@ -87,24 +110,47 @@ void OutputFile::open_temporary() {
       ::open(temporary_->path().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode);
 }
 
+fs::path OutputFile::temporary_path() const {
+  return temporary_ ? temporary_->path() : fs::path(link_to(descriptor_));
+}
+
 void OutputFile::write(std::span<const std::byte> bytes) {
   if (observer_) {
     observer_(bytes);
   }
   while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t written =
+        ::write(descriptor_, bytes.data(), std::min(bytes.size(), kWriteBehindSize));
     if (written >= 0) {
       bytes = bytes.subspan(written);
+      idle_bytes_ += written;
     } else if (errno != EINTR) {
       fail_to_write(path_, errno);
     }
+    if (idle_bytes_ >= kWriteBehindSize && !destination_.empty()) {
+      start_writing_back(descriptor_);
+      idle_bytes_ = 0;
+    }
   }
+}
+
+void OutputFile::sync() {
+  // EINVAL: the file system has no such thing.
+  if (!destination_.empty() && ::fsync(descriptor_) != 0 && errno != EINVAL) {
+    fail_to_write(path_, errno);
+  }
+}
+
+bool OutputFile::link_as(const fs::path& name) const {
+  return ::linkat(AT_FDCWD, temporary_path().c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) ==
+         0;
 }
 
 void OutputFile::commit() {
   if (destination_.empty()) {
     return;
   }
+  sync();
   if (!temporary_) {
     // A link cannot replace a file, so the unnamed file needs a name of its own first.
     temporary_.emplace(TemporaryName::unique_in(destination_.parent_path()));
@@ -113,12 +159,12 @@ void OutputFile::commit() {
       fail_to_write(path_, errno);
     }
   }
-  // Network file systems report a full disk as late as this.
   if (::close(std::exchange(descriptor_, -1)) != 0 ||
       std::rename(temporary_->path().c_str(), destination_.c_str()) != 0) {
     fail_to_write(path_, errno);
   }
   temporary_.reset();
+  sync_folder(destination_.parent_path());
 }
 
 void fail_to_write(const fs::path& path, int error_number) {

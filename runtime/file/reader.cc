@@ -17,6 +17,49 @@ void require_intact(bool holds, std::string_view fault) {
   require(holds, "the file is damaged: {}; copy or compile it again", fault);
 }
 
+// A mapped file, or the caller's memory.
+class Storage {
+ public:
+  explicit Storage(std::shared_ptr<const MappedFile> file)
+      : bytes_(file->bytes()), file_(std::move(file)) {}
+  explicit Storage(std::span<const std::byte> bytes) : bytes_(bytes) {}
+
+  std::span<const std::byte> bytes() const { return bytes_; }
+  std::string_view text() const {
+    return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
+  }
+  std::string name() const {
+    return file_ != nullptr ? quote(file_->path().string()) : "the model in memory";
+  }
+
+  void release(std::span<const std::byte> part) const {
+    if (file_ != nullptr) {
+      file_->release(part);
+    }
+  }
+
+  // The tensor must lie within the bytes.
+  Tensor tensor(DType dtype, const Extents& shape, std::uint64_t offset) const {
+    if (file_ != nullptr) {
+      return Tensor::map(dtype, shape, file_, offset);
+    }
+    const std::byte* data = bytes_.subspan(offset).data();
+    if (dtype == DType::kBool) {  // Any byte but 0 becomes 1.
+      return Tensor::borrow(DType::kU8, shape, data).cast(dtype);
+    }
+    if (reinterpret_cast<std::uintptr_t>(data) % byte_width(dtype) == 0) {
+      return Tensor::borrow(dtype, shape, data);
+    }
+    Tensor copy(dtype, shape);
+    std::copy_n(data, copy.byte_size(), copy.mutable_data());
+    return copy;
+  }
+
+ private:
+  std::span<const std::byte> bytes_;
+  std::shared_ptr<const MappedFile> file_;
+};
+
 // Takes consecutive parts off a text whose sizes cannot be trusted.
 class Cursor {
  public:
@@ -61,7 +104,7 @@ file::Header read_header(Cursor& cursor, std::string_view contents) {
 }
 
 // The checksum of the bytes [begin, end), which it takes out of resident memory as it goes.
-std::uint64_t checksum_of(const MappedFile& file, std::uint64_t begin, std::uint64_t end) {
+std::uint64_t checksum_of(const Storage& file, std::uint64_t begin, std::uint64_t end) {
   file::Checksum checksum;
   while (begin < end) {
     const std::uint64_t piece_begin = begin - (begin % kPieceSize);
@@ -77,7 +120,7 @@ std::uint64_t checksum_of(const MappedFile& file, std::uint64_t begin, std::uint
 class Sections {
  public:
   // `cursor` is at the end of the head.
-  Sections(const MappedFile& file, Cursor cursor, std::span<const file::WeightEntry> entries)
+  Sections(const Storage& file, Cursor cursor, std::span<const file::WeightEntry> entries)
       : file_(&file), bounds_{0, cursor.position()} {
     for (const file::WeightEntry& entry : entries) {
       cursor.take(entry.offset - cursor.position());
@@ -101,7 +144,7 @@ class Sections {
     return checksum_of(*file_, bounds_[section], bounds_[section + 1]) == checksums_[section];
   }
 
-  const MappedFile* file_;
+  const Storage* file_;
   std::vector<std::uint64_t> bounds_;
   std::vector<std::uint64_t> checksums_;
 };
@@ -118,30 +161,31 @@ Manifest parse_manifest(std::string_view text) {
   return manifest;
 }
 
-Module parse_graph(std::string_view text, const std::shared_ptr<const MappedFile>& file,
+Module parse_graph(std::string_view text, const Storage& file,
                    std::span<const file::WeightEntry> entries) {
   std::map<std::int64_t, Constant> weights;
   const auto load_weight = [&](std::int64_t index, DType dtype, const Extents& shape) {
     require_intact(index >= 0 && index < std::ssize(entries), "its graph names a missing weight");
+    constexpr std::string_view kWrongType = "a weight does not have the type that its graph says";
+    const std::int64_t size = checked_multiply(element_count(shape), byte_width(dtype));
+    require_intact(std::cmp_equal(size, entries[index].size), kWrongType);
     if (!weights.contains(index)) {
-      weights.emplace(index, Tensor::map(dtype, shape, file, entries[index].offset));
+      weights.emplace(index, file.tensor(dtype, shape, entries[index].offset));
     }
     const Constant& weight = weights.at(index);
-    require_intact(weight.dtype() == dtype && weight.shape() == shape &&
-                       std::cmp_equal(weight.byte_size(), entries[index].size),
-                   "a weight does not have the type that its graph says");
+    require_intact(weight.dtype() == dtype && weight.shape() == shape, kWrongType);
     return weight;
   };
   return parse(text, {.file_name = "graph", .load_weight = load_weight});
 }
 
-ModelFile read_parts(const std::shared_ptr<const MappedFile>& file, bool check_weights) {
-  Cursor cursor(file->text());
-  const file::Header header = read_header(cursor, file->text());
+ModelFile read_parts(const Storage& file, bool check_weights) {
+  Cursor cursor(file.text());
+  const file::Header header = read_header(cursor, file.text());
   const std::string_view manifest = cursor.take(header.manifest_size);
   const std::string_view graph = cursor.take(header.graph_size);
   const auto entries = cursor.take_array<file::WeightEntry>(header.weight_count);
-  const Sections sections(*file, cursor, entries);
+  const Sections sections(file, cursor, entries);
   sections.check_head();
 
   ModelFile model{.manifest = parse_manifest(manifest)};
@@ -150,7 +194,20 @@ ModelFile read_parts(const std::shared_ptr<const MappedFile>& file, bool check_w
     sections.check_weights();
   }
   model.module = parse_graph(graph, file, entries);
-  file->release(file->bytes());
+  file.release(file.bytes());
+  return model;
+}
+
+ModelFile read_model(const Storage& file, ReadOptions options) {
+  const auto file_name = [&] { return file.name(); };
+  ModelFile model =
+      with_context(file_name, [&] { return read_parts(file, options.check_weights); });
+  if (!options.accept_outline && model.manifest.contains(kOutlineKey)) {
+    fail(
+        "{}: its graph depends on the values of {}, and the runtime alone cannot specialise it; "
+        "run it with mxc, or make those inputs constants in the source model",
+        file_name(), model.manifest.at(kOutlineKey));
+  }
   return model;
 }
 
@@ -164,16 +221,11 @@ bool looks_like_model_file(std::string_view contents) {
 }
 
 ModelFile read_model_file(const std::shared_ptr<const MappedFile>& file, ReadOptions options) {
-  const auto file_name = [&] { return quote(file->path().string()); };
-  ModelFile model =
-      with_context(file_name, [&] { return read_parts(file, options.check_weights); });
-  if (!options.accept_outline && model.manifest.contains(kOutlineKey)) {
-    fail(
-        "{}: its graph depends on the values of {}, and the runtime alone cannot specialise it; "
-        "run it with mxc, or make those inputs constants in the source model",
-        file_name(), model.manifest.at(kOutlineKey));
-  }
-  return model;
+  return read_model(Storage(file), options);
+}
+
+ModelFile read_model_bytes(std::span<const std::byte> bytes, ReadOptions options) {
+  return read_model(Storage(bytes), options);
 }
 
 }  // namespace mxc

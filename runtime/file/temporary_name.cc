@@ -36,9 +36,7 @@ TemporaryName::TemporaryName(std::filesystem::path path) : path_(std::move(path)
 }
 
 TemporaryName::~TemporaryName() {
-  if (::unlink(path_.c_str()) != 0) {
-    ::rmdir(path_.c_str());
-  }
+  ::unlink(path_.c_str());
   replace_slot(path_.c_str(), nullptr);
 }
 
@@ -48,11 +46,9 @@ std::filesystem::path TemporaryName::unique_in(const std::filesystem::path& fold
 }
 
 void TemporaryName::remove_all() noexcept {
-  for (const auto remove : {::unlink, ::rmdir}) {
-    for (const std::atomic<const char*>& slot : slots()) {
-      if (const char* name = slot.load()) {
-        remove(name);
-      }
+  for (const std::atomic<const char*>& slot : slots()) {
+    if (const char* name = slot.load()) {
+      ::unlink(name);
     }
   }
 }

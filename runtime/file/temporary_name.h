@@ -1,11 +1,11 @@
-// The name of a file or folder that must not outlive the work on it.
+// The name of a file that must not outlive the work on it.
 #pragma once
 
 #include <filesystem>
 
 namespace mxc {
 
-// The destructor removes whatever has the name. A folder must be empty by then.
+// The destructor removes whatever has the name.
 class TemporaryName {
  public:
   explicit TemporaryName(std::filesystem::path path);

@@ -76,7 +76,7 @@ def test_zip_bomb(refuses, linear):
     ("member", "contents", "saying"),
     [
         ("models/model.json", '{"graph_module": ', "bad JSON"),
-        ("models/model.json", "[" * 100_000 + "]" * 100_000, "bad JSON"),
+        ("models/model.json", "[" * 100_000 + "]" * 100_000, "nests too deeply"),
         (WEIGHTS, '{"config": {}}', "not among the weights"),
         ("data/weights/weight_0", "", "meta device"),
         ("archive_version", "1", 'version "1"'),

@@ -7,6 +7,7 @@ mxc_test(compiler_test
     generated_inputs_test.cc
     model_file_test.cc
     npy_test.cc
+    onnx_files_test.cc
     output_file_test.cc
     self_check_test.cc
   LIBRARIES mxc_compiler)

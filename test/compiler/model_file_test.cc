@@ -96,6 +96,35 @@ TEST_F(ModelFileTest, MapsAlignedWeights) {
   EXPECT_EQ(weights, 2);
 }
 
+TEST_F(ModelFileTest, ReadsTheCallersMemoryAtAnyAlignment) {
+  const Module module = parse(R"(graph() {
+    %a = constant f32[2000] random(1)  %b = constant bool[2000] random(2)  yield %a, %b })");
+  const std::string whole = bytes_of(module);
+  for (const std::size_t shift : {0, 1}) {
+    const std::string memory = std::string(shift, ' ') + whole;
+    const std::span<const std::byte> bytes = std::as_bytes(std::span(memory)).subspan(shift);
+    const ModelFile file = read_model_bytes(bytes, kThorough);
+    EXPECT_EQ(to_text(file.module), to_text(module));
+    EXPECT_EQ(memory.substr(shift), whole);
+
+    const Tensor weight = file.module.graph->results()[0]->producer()->get(attr::kValue).load();
+    const auto offset = reinterpret_cast<std::uintptr_t>(weight.data()) -
+                        reinterpret_cast<std::uintptr_t>(bytes.data());
+    EXPECT_EQ(offset < bytes.size(), shift == 0) << "only a misaligned weight is copied";
+  }
+}
+
+TEST_F(ModelFileTest, RefusesDamageInMemory) {
+  const std::string whole = bytes_of(parse(kModel));
+  const auto refuses = [](std::string_view text, std::string_view fragment) {
+    return raises([&] { read_model_bytes(std::as_bytes(std::span(text)), kThorough); }, fragment);
+  };
+  EXPECT_TRUE(refuses("", "the model in memory: the file is no compiled model"));
+  EXPECT_TRUE(refuses(whole.substr(0, 200), "cut short"));
+  EXPECT_TRUE(refuses(changed(whole, 100), "its graph fails the checksum"));
+  EXPECT_TRUE(refuses(changed(whole, whole.size() - 100), "weight 1 fails the checksum"));
+}
+
 TEST_F(ModelFileTest, LoadsAndStoresASharedWeightOnce) {
   int loads = 0;
   const Constant weight = Constant::deferred(DType::kF32, {4096}, [&] {

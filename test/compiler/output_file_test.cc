@@ -6,7 +6,6 @@
 #include <string>
 
 #include "ir/support/mapped_file.h"
-#include "runtime/file/staging_folder.h"
 #include "test/support/errors.h"
 #include "test/support/temporary_directory.h"
 
@@ -61,32 +60,27 @@ TEST(OutputFile, WritesThroughALink) {
   EXPECT_EQ(contents(folder / "target"), "new");
 }
 
-TEST(StagingFolder, ShowsNothingBeforeTheCommit) {
+TEST(OutputFile, InAFolderItReplacesALink) {
   const TemporaryDirectory folder;
-  folder.write("model", "old");
-  const auto stage = [&](bool commit) {
-    StagingFolder staging(folder / "model");
-    for (const char* name : {"model", "data"}) {
-      OutputFile out(staging.add(name));
-      out.write(name);
-      out.commit();
-    }
-    if (commit) {
-      staging.commit();
-    }
-  };
-  stage(false);
-  EXPECT_EQ(contents(folder / "model"), "old");
-  EXPECT_EQ(entries_in(folder), 1);
-  stage(true);
-  EXPECT_EQ(contents(folder / "model"), "model");
-  EXPECT_EQ(entries_in(folder), 2);
+  fs::create_symlink(folder.write("target", "old"), folder / "link");
+  OutputFile out(folder / "link", OutputFile::Place::kInFolder);
+  out.write("new");
+  out.commit();
+  EXPECT_EQ(contents(folder / "link"), "new");
+  EXPECT_EQ(contents(folder / "target"), "old");
 }
 
-TEST(StagingFolder, ASignalHandlerCanRemoveIt) {
+TEST(OutputFile, CanBeReadBeforeTheCommit) {
   const TemporaryDirectory folder;
-  StagingFolder staging(folder / "model");
-  OutputFile(staging.add("model")).commit();
+  OutputFile out(folder / "out");
+  out.write("new");
+  EXPECT_EQ(contents(out.temporary_path()), "new");
+  EXPECT_FALSE(fs::exists(folder / "out"));
+}
+
+TEST(TemporaryName, ASignalHandlerCanRemoveIt) {
+  const TemporaryDirectory folder;
+  const TemporaryName name(folder.write("temporary", "half"));
   TemporaryName::remove_all();
   EXPECT_EQ(entries_in(folder), 0);
 }

@@ -130,7 +130,7 @@ TEST(OnnxGraph, InlinesFunctions) {
 TEST(OnnxGraph, RefusesARecursiveFunction) {
   EXPECT_TRUE(is_refused(R"((float x) => (float y) { y = local.Again(x) }
     <domain: "local"> Again (p) => (q) { q = local.Again(p) })",
-                         "nest more than 64 deep"));
+                         "the limit is 64 levels"));
 }
 
 TEST(OnnxGraph, SequencesVanish) {

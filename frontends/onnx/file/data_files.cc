@@ -33,6 +33,9 @@ std::shared_ptr<const MappedFile> DataFiles::open(const std::string& location) {
 }
 
 fs::path DataFiles::locate(const std::string& location) const {
+  if (const auto given = given_.find(location); given != given_.end()) {
+    return given->second;
+  }
   const fs::path relative(location);
   require(!location.empty() && location.find('\0') == std::string::npos,
           "the data location {} is no file name", quote(location));

@@ -59,7 +59,8 @@ DeclaredInput read_input(const onnx::ValueInfoProto& value) {
   require(value.type().has_tensor_type(), "only tensors are supported as inputs");
   const onnx::TypeProto::Tensor& type = value.type().tensor_type();
   require(type.has_shape(), "its number of axes is not declared");
-  require(type.shape().dim_size() <= kMaxRank, "it has more than {} axes", kMaxRank);
+  require(type.shape().dim_size() <= kMaxRank, "it has {} axes; the limit is {}",
+          type.shape().dim_size(), kMaxRank);
   DeclaredInput input{.name = value.name(), .dtype = to_dtype(type.elem_type())};
   for (const onnx::TensorShapeProto::Dimension& dim : type.shape().dim()) {
     if (dim.has_dim_value() && dim.dim_value() >= 0) {
@@ -175,8 +176,8 @@ void read_interface(const onnx::GraphProto& graph, SourceModel& model) {
 
 }  // namespace
 
-SourceModel read_model(const std::shared_ptr<const MappedFile>& file,
-                       const OpFilter& is_supported) {
+SourceModel read_model(const std::shared_ptr<const MappedFile>& file, const OpFilter& is_supported,
+                       const DataPaths& data_paths) {
   onnx::ModelProto proto;
   if (const Parsed parsed = parse_in_place(*file, proto);
       parsed != Parsed::kWhole || !proto.has_graph()) {
@@ -188,7 +189,7 @@ SourceModel read_model(const std::shared_ptr<const MappedFile>& file,
     fail("the model does not say which opset it uses; the file may be cut short");
   }
 
-  TensorReader tensors(file);
+  TensorReader tensors(file, data_paths);
   GraphReader reader(tensors);
   SourceModel model{.graph = reader.read(proto.graph()), .opset = *opset};
   read_interface(proto.graph(), model);

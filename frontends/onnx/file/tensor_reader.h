@@ -15,10 +15,10 @@ namespace mxc::from_onnx {
 class TensorReader {
  public:
   // For tensors that hold their elements in typed fields.
-  TensorReader() : data_files_({}) {}
+  TensorReader() : data_files_(std::filesystem::path()) {}
   // For tensors that were parsed in place from `file`.
-  explicit TensorReader(std::shared_ptr<const MappedFile> file)
-      : file_(std::move(file)), data_files_(file_->path()) {}
+  explicit TensorReader(std::shared_ptr<const MappedFile> file, DataPaths data_paths = {})
+      : file_(std::move(file)), data_files_(file_->path(), std::move(data_paths)) {}
 
   // Raw and external data stay where they are, and large ones are not even read.
   Constant read(const onnx::TensorProto& tensor);

@@ -6,15 +6,13 @@
 #include <string_view>
 
 #include "ir/support/error.h"
+#include "ir/support/limits.h"
 
 namespace mxc::from_onnx {
 namespace {
 
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
-
-// Protobuf's own limit on the nesting of messages.
-constexpr int kMaxDepth = 100;
 
 enum class WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
 
@@ -92,10 +90,11 @@ class Parser {
  public:
   explicit Parser(const MappedFile& file) : file_(file.text()) {}
 
-  Parsed parse(Message& message) const { return parse(message, file_, 0); }
+  Parsed parse(Message& message) { return parse(message, file_, 0); }
 
  private:
-  Parsed parse(Message& message, std::string_view bytes, int depth) const {
+  // `depth` counts the graphs around the fields. Every cycle of these messages leads through one.
+  Parsed parse(Message& message, std::string_view bytes, int depth) {
     const char* run = bytes.data();
     const auto merge_run = [&](const char* end) {
       const std::string_view fields(run, end);
@@ -120,8 +119,7 @@ class Parser {
     return merge_run(bytes.data()) ? Parsed::kWhole : Parsed::kMalformed;
   }
 
-  bool enter(Message& message, const FieldDescriptor& field, std::string_view payload,
-             int depth) const {
+  bool enter(Message& message, const FieldDescriptor& field, std::string_view payload, int depth) {
     const auto& reflection = *message.GetReflection();
     if (is_raw_data(field)) {
       const Place place{.offset = static_cast<std::uint64_t>(payload.data() - file_.data()),
@@ -130,12 +128,18 @@ class Parser {
                            std::string(reinterpret_cast<const char*>(&place), sizeof place));
       return true;
     }
+    if (field.message_type() == onnx::NodeProto::descriptor()) {
+      nodes_.add(1);
+    } else if (field.message_type() == onnx::GraphProto::descriptor()) {
+      limits::kSubgraphDepth.check(depth++);
+    }
     Message* child = field.is_repeated() ? reflection.AddMessage(&message, &field)
                                          : reflection.MutableMessage(&message, &field);
-    return depth < kMaxDepth && parse(*child, payload, depth + 1) == Parsed::kWhole;
+    return parse(*child, payload, depth) == Parsed::kWhole;
   }
 
   std::string_view file_;
+  limits::Tally nodes_{limits::kNodes};
 };
 
 }  // namespace

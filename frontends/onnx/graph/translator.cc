@@ -6,14 +6,10 @@
 
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/source.h"
+#include "ir/support/limits.h"
 
 namespace mxc::from_onnx {
 namespace {
-
-// Functions are inlined and subgraphs may be translated several times, so a small file can stand
-// for an endless or enormous graph.
-constexpr int kMaxNesting = 64;
-constexpr std::int64_t kMaxInlinedNodes = 1'000'000;
 
 // The model's graph, or one call of a function.
 struct Frame {
@@ -88,11 +84,8 @@ class Translator {
 
   // The graph's inputs are in `scope` already, and take the place of their initializers.
   Operands translate_graph(Block& block, const SourceGraph& graph, Scope scope) {
-    require(scope.nesting <= kMaxNesting, "functions and subgraphs nest more than {} deep",
-            kMaxNesting);
-    inlined_nodes_ += scope.nesting > 0 ? std::ssize(graph.nodes) + 1 : 0;
-    require(inlined_nodes_ <= kMaxInlinedNodes,
-            "the subgraphs and the functions expand to more than {} nodes", kMaxInlinedNodes);
+    limits::kCallDepth.check(scope.nesting);
+    inlined_nodes_.add(scope.nesting > 0 ? std::ssize(graph.nodes) + 1 : 0);
     Builder& builder = block.builder();
     const Origin outer_origin = builder.origin();
     for (const Initializer& initializer : graph.initializers) {
@@ -170,7 +163,9 @@ class Translator {
   }
 
   const SourceModel* model_;
-  std::int64_t inlined_nodes_ = 0;
+  // Functions are inlined and subgraphs may be translated several times, so a small file can stand
+  // for an endless or enormous graph.
+  limits::Tally inlined_nodes_{limits::kInlinedNodes};
 };
 
 }  // namespace

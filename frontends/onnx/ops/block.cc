@@ -50,6 +50,7 @@ Block::Block(Graph& model, InputSet& wanted)
       builder_(model),
       tracer_(builder_) {
   builder_.set_folding(true);
+  ledger_->expansion.watch(builder_);
   for (const Value* input : model.arguments()) {
     ledger_->input_symbols.merge(symbols_of(input->shape()));
   }
@@ -63,6 +64,7 @@ Block::Block(Block& outer, const Types& arguments)
       tracer_(builder_, &outer.tracer_) {
   builder_.set_folding(true);
   builder_.set_origin(outer.builder().origin());
+  ledger_->expansion.watch(builder_);
   for (const TensorType& type : arguments) {
     region_->add_argument(type);
   }
@@ -151,6 +153,7 @@ void Block::bind(const std::vector<Element>& elements) {
   }
   const Shape sizes =
       binder_.bind(parts.size() == 1 ? parts.front() : ops::concat(builder_, parts, 0), symbols);
+  ledger_->expansion.watch(builder_);  // It is a new one.
   for (std::size_t i = 0; i < fresh.size(); ++i) {
     tracer_.record(fresh[i], sizes[i]);
   }

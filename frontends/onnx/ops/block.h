@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "frontends/common/expansion.h"
 #include "frontends/onnx/ops/integer_tracer.h"
 #include "ir/ops/dynamic.h"
 
@@ -53,6 +54,7 @@ class Block {
   struct Ledger {
     const Graph* model = nullptr;
     InputSet* wanted = nullptr;
+    Expansion expansion;
     SymbolRanges input_symbols;
     // For each computed symbol, the small inputs that decide it, if there are such.
     std::map<std::string, InputSet, std::less<>> computed;

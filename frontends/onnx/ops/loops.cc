@@ -14,11 +14,10 @@
 #include "ir/ops/gather.h"
 #include "ir/ops/layout.h"
 #include "ir/ops/source.h"
+#include "ir/support/limits.h"
 
 namespace mxc::from_onnx {
 namespace {
-
-constexpr std::int64_t kMostUnrolled = 1024;
 
 // The arguments of a body: a counter, and then the carried values.
 Types counter_and(const Values& carried) {
@@ -190,7 +189,7 @@ class Loop {
       if (!is_true(goes_on(*builder_, go, counter))) {
         break;
       }
-      require(count < kMostUnrolled, "more than {} iterations are not supported", kMostUnrolled);
+      limits::kUnrolledIterations.check(count + 1);
       const Iteration iteration = iterate(call_->block(), counter, carried);
       go = iteration.go;
       std::copy_n(iteration.outputs.begin(), carried.size(), carried.begin());

@@ -6,12 +6,10 @@
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/assembly.h"
 #include "ir/ops/source.h"
+#include "ir/support/limits.h"
 
 namespace mxc::from_onnx {
 namespace {
-
-// Each element becomes a node.
-constexpr std::int64_t kMaxLength = 65536;
 
 // The position that an input gives, which must be below `limit`. A negative one counts from the
 // end.
@@ -36,7 +34,7 @@ Values split_to_sequence(Call& call) {
   builder.assume(at_least(size, 1), "parts of a positive size");
   const Dim count = divide_exactly(x->dim(axis), size).value_or(ceil_div(x->dim(axis), size));
   const std::int64_t length = to_integers({count}, "the number of parts").front();
-  require(length <= kMaxLength, "it makes {} parts; the limit is {}", length, kMaxLength);
+  limits::kSequenceLength.check(length);  // Each part becomes a node.
   Values parts = split_into(builder, x, axis, chunk_sizes(x->dim(axis), size, length));
   for (Value*& part : parts) {
     part = keeps_axis ? part : squeeze(builder, part, {axis});

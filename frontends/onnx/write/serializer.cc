@@ -212,14 +212,20 @@ void serialize(const TargetModel& model, const OnnxDestination& destination,
       std::min(largest_model, OnnxExportOptions::kLargestProtobuf)) {
     plan = make_plan(model, &destination.data_name);
   }
-  const std::string front = front_of(plan);
-  require(front.size() + plan.graph.size() <= OnnxExportOptions::kLargestProtobuf,
+  const auto write_model = [&](const Plan& chosen, const ByteSink& sink) {
+    const std::string front = front_of(chosen);
+    sink(std::as_bytes(std::span(front)));
+    chosen.graph.write(sink);
+  };
+  require(front_of(plan).size() + plan.graph.size() <= OnnxExportOptions::kLargestProtobuf,
           "the graph takes more than 2 GB even without its weights");
   if (plan.data.size() > 0) {
     plan.data.write(destination.open_data());
+    if (destination.open_twin) {
+      write_model(make_plan(model, &destination.twin_data_name), destination.open_twin());
+    }
   }
-  destination.model(std::as_bytes(std::span(front)));
-  plan.graph.write(destination.model);
+  write_model(plan, destination.model);
 }
 
 }  // namespace mxc::to_onnx

@@ -11,10 +11,6 @@
 namespace mxc::from_torch {
 namespace {
 
-// PyTorch compresses nothing. An archive that was packed again may grow by this much, which is
-// ample for JSON and for sparse weights; a zip bomb grows a thousandfold.
-constexpr std::uint64_t kMostGrowth = 100;
-constexpr std::uint64_t kFreeBytes = std::uint64_t{16} << 20U;
 constexpr std::int64_t kChunkSize = std::int64_t{1} << 18U;
 // A read also maps the pages around it, up to a huge page, so more than a chunk is given back.
 constexpr std::int64_t kReleasedSize = std::int64_t{4} << 20U;
@@ -81,7 +77,7 @@ Archive::Archive(std::shared_ptr<const MappedFile> file)
               zip_source_free),
       zip_(source_ ? zip_open_from_source(source_.get(), ZIP_RDONLY, nullptr) : nullptr,
            zip_discard),
-      allowance_(kFreeBytes + (kMostGrowth * file_->bytes().size())) {
+      read_bytes_(limits::member_bytes(file_->bytes().size(), limits::kFreeModelInflation)) {
   if (!zip_) {
     fail_damaged("it has no readable directory at its end, so it may be cut short");
   }
@@ -116,12 +112,9 @@ const Member& Archive::read(const std::string& name) {
 Member Archive::load(std::uint64_t index) {
   zip_stat_t status{};
   require_zip(zip_stat_index(zip_.get(), index, 0, &status) == 0, zip_get_error(zip_.get()));
-  if (status.size > allowance_) {
-    fail_damaged(fmt::format("{} bytes are too many for a file of {}, as in a zip bomb",
-                             status.size, file_->bytes().size()));
-  }
-  allowance_ -= status.size;
-  const auto size = static_cast<std::int64_t>(status.size);
+  const auto size = static_cast<std::int64_t>(std::min<zip_uint64_t>(status.size, ZIP_INT64_MAX));
+  read_bytes_.add(size);
+  inflated_bytes_.add(status.comp_method == ZIP_CM_STORE ? 0 : size);
   const Entry entry(zip_fopen_index(zip_.get(), index, 0), zip_fclose);
   require_zip(entry != nullptr, zip_get_error(zip_.get()));
 

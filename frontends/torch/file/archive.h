@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/support/limits.h"
 #include "ir/support/mapped_file.h"
 #include "ir/tensor.h"
 
@@ -52,7 +53,8 @@ class Archive {
   std::unique_ptr<zip, void (*)(zip*)> zip_;
   std::map<std::string, std::uint64_t, std::less<>> indices_;
   std::map<std::string, Member> members_;
-  std::uint64_t allowance_;  // The bytes that may still be read.
+  limits::Tally read_bytes_;
+  limits::Tally inflated_bytes_{limits::kInflatedBytes};
 };
 
 // Raises the Error for an archive that PyTorch cannot have written so.

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "frontends/torch/file/archive.h"
+#include "ir/support/limits.h"
 
 namespace mxc::from_torch {
 namespace {
@@ -17,7 +18,6 @@ bool is_idle_draw(const SourceNode& node) {
          node.wanted == std::vector{false};
 }
 
-constexpr int kMaxNesting = 32;
 constexpr std::int64_t kStridedLayout = 7;
 
 // By their numbers in the schema's ScalarType.
@@ -118,10 +118,32 @@ std::string read_source_line(const std::string& traceback) {
   return found;
 }
 
+// The library copies and compares values by recursion, and each takes dozens of bytes.
+void check_json_limits(std::string_view text) {
+  std::int64_t depth = 0;
+  std::int64_t values = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      i += c == '\\' ? 1 : 0;
+    } else if (c == '[' || c == '{') {
+      limits::kJsonDepth.check(++depth);
+      limits::kJsonValues.check(++values);
+    } else if (c == ']' || c == '}') {
+      --depth;
+    } else if (c == ',') {
+      limits::kJsonValues.check(++values);
+    }
+  }
+}
+
 class GraphReader {
  public:
   GraphReader(const Json& graph, int nesting) : graph_(&graph), nesting_(nesting) {
-    require(nesting <= kMaxNesting, "its subgraphs nest more than {} deep", kMaxNesting);
+    limits::kSubgraphDepth.check(nesting);
   }
 
   SourceGraph read() const {
@@ -251,6 +273,16 @@ class GraphReader {
 };
 
 }  // namespace
+
+Json parse_json(std::string_view text) {
+  check_json_limits(text);
+  return Json::parse(text);
+}
+
+Json parse_if_json(std::string_view text) {
+  check_json_limits(text);
+  return Json::parse(text, nullptr, false);
+}
 
 std::pair<std::string, const Json&> alternative_of(const Json& json) {
   if (!json.is_object() || json.size() != 1) {

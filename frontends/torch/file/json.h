@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "frontends/torch/program.h"
@@ -12,6 +13,11 @@
 namespace mxc::from_torch {
 
 using Json = nlohmann::json;
+
+// Both raise an Error for a text that is past the limits. The second gives a discarded value, and
+// no exception, for one that is no JSON.
+Json parse_json(std::string_view text);
+Json parse_if_json(std::string_view text);
 
 // A union is an object with one key, such as {"as_int": 3}.
 std::pair<std::string, const Json&> alternative_of(const Json& json);

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "ir/support/limits.h"
+
 namespace mxc::from_torch {
 namespace {
 
-constexpr int kMaxNesting = 64;
-
 // A specification is JSON in a string: its version, then its tree.
-Json parse_tree(const Json& text) { return std::move(Json::parse(text.get<std::string>()).at(1)); }
+Json parse_tree(const Json& text) { return std::move(parse_json(text.get<std::string>()).at(1)); }
 
 const Json::array_t& children_of(const Json& tree) { return elements_of(tree.at("children_spec")); }
 
@@ -16,7 +16,7 @@ const Json::array_t& children_of(const Json& tree) { return elements_of(tree.at(
 Names keys_of(const Json& tree, const Json& named_tuples) {
   const Json& context = tree.at("context");
   const std::string text = context.is_string() ? context.get<std::string>() : "";
-  const Json parsed = Json::parse(text, nullptr, false);
+  const Json parsed = parse_if_json(text);
   const Json* list = &parsed;
   if (named_tuples.contains(text)) {
     list = &named_tuples.at(text).at("field_names");
@@ -38,7 +38,7 @@ Names keys_of(const Json& tree, const Json& named_tuples) {
 
 void name_leaves(const Json& tree, const Json& named_tuples, const std::string& path, int nesting,
                  Names& names) {
-  require(nesting <= kMaxNesting, "its inputs or outputs nest more than {} deep", kMaxNesting);
+  limits::kContainerDepth.check(nesting);
   if (tree.at("type").is_null()) {
     names.push_back(path);
     return;

@@ -229,7 +229,7 @@ Program read_program(const std::shared_ptr<const MappedFile>& file) {
   check_archive_version(archive);
   const std::string name = program_name(archive);
   try {
-    const Json json = Json::parse(archive.read(fmt::format("models/{}.json", name)).text());
+    const Json json = parse_json(archive.read(fmt::format("models/{}.json", name)).text());
     check_schema_version(json);
     WeightStore weights(archive, name);
     return ProgramReader(json, weights).read();

@@ -7,8 +7,9 @@
 namespace mxc::from_torch {
 namespace {
 
-// Strides can show a storage's elements many times over, as `expand` does.
-constexpr std::int64_t kMostRepeatedElements = std::int64_t{1} << 28U;
+// Weights can show a storage's elements many times over, by strides as `expand` does, or by
+// overlapping as tied ones do. This many times counts as stored.
+constexpr std::int64_t kFreeViews = 4;
 
 std::int64_t read_size(const Json& json) {
   const std::int64_t size = integer_of(json.at("as_int"));
@@ -47,15 +48,15 @@ Constant view_storage(const Member& storage, const Window& window) {
   }
   const std::int64_t width = byte_width(dtype);
   const std::int64_t needed = checked_multiply(checked_add(offset, span), width);
-  if (needed > storage.size() || count > std::max(span, kMostRepeatedElements)) {
+  if (needed > storage.size()) {
     fail_damaged(
         fmt::format("its sizes {} reach beyond its storage of {} bytes", shape, storage.size()));
   }
   if (is_dense) {
     return storage.tensor(dtype, shape, offset * width);
   }
-  const Tensor elements = storage.tensor(dtype, {span}, offset * width);
-  return Constant::deferred(dtype, shape, [elements, window] {
+  return Constant::deferred(dtype, shape, [storage, window, span, first = offset * width] {
+    const Tensor elements = storage.tensor(window.dtype, {span}, first);
     Tensor dense = elements.strided_copy(window.shape, window.strides);
     elements.release_pages();
     return dense;
@@ -68,7 +69,7 @@ WeightStore::WeightStore(Archive& archive, const std::string& model) : archive_(
   for (const std::string_view kind : {"weights", "constants"}) {
     const std::string folder = fmt::format("data/{}/", kind);
     const Member& table = archive.read(fmt::format("{}{}_{}_config.json", folder, model, kind));
-    tables_.emplace(folder, std::move(Json::parse(table.text()).at("config")));
+    tables_.emplace(folder, std::move(parse_json(table.text()).at("config")));
   }
 }
 
@@ -98,7 +99,10 @@ Constant WeightStore::load(const std::string& folder, const Json& entry) {
   const std::string key = fmt::format("{} {} {} {} {}", window.dtype, window.shape, window.strides,
                                       window.offset, member);
   if (!loaded_.contains(key)) {
-    loaded_.emplace(key, view_storage(archive_->read(member), window));
+    const Member& storage = archive_->read(member);
+    folded_bytes_.add(storages_.insert(member).second ? -kFreeViews * storage.size() : 0);
+    folded_bytes_.add(checked_multiply(element_count(window.shape), byte_width(window.dtype)));
+    loaded_.emplace(key, view_storage(storage, window));
   }
   return loaded_.at(key);
 }

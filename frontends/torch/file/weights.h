@@ -2,10 +2,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "frontends/torch/file/archive.h"
 #include "frontends/torch/file/json.h"
+#include "ir/support/limits.h"
 
 namespace mxc::from_torch {
 
@@ -23,6 +25,8 @@ class WeightStore {
   Archive* archive_;
   std::map<std::string, Json> tables_;  // By folder.
   std::map<std::string, Constant> loaded_;
+  std::set<std::string> storages_;  // Those that a weight has shown.
+  limits::Tally folded_bytes_{limits::kFoldedBytes};
 };
 
 }  // namespace mxc::from_torch

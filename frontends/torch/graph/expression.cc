@@ -6,14 +6,13 @@
 #include <limits>
 #include <utility>
 
+#include "ir/support/limits.h"
 #include "ir/support/names.h"
 
 namespace mxc::from_torch {
 namespace {
 
 using Kind = Expression::Kind;
-
-constexpr int kMaxDepth = 200;
 
 // Python's precedences, from the loosest.
 enum class Level : std::uint8_t {
@@ -197,7 +196,7 @@ class Parser {
 
   // Reads operators that bind at least as tightly as `least`.
   Expression parse(Level least, int depth) {
-    require(depth <= kMaxDepth, "it nests more than {} deep", kMaxDepth);
+    limits::kPythonExpressionDepth.check(depth);
     Expression left = operand(depth);
     for (bool compared = false;;) {
       const auto* found =

@@ -29,6 +29,7 @@ void check_against_record(const Value* value, const TensorRecord& record, Symbol
 
 Region::Region(Graph& graph) : builder_(graph), taken_(std::make_shared<SymbolRanges>()) {
   builder_.set_folding(true);
+  expansion_.watch(builder_);
   for (const Value* input : graph.arguments()) {
     for (const Dim& dim : input->shape()) {
       dim.collect_symbols(*taken_);
@@ -37,9 +38,10 @@ Region::Region(Graph& graph) : builder_(graph), taken_(std::make_shared<SymbolRa
 }
 
 Region::Region(Graph& graph, const Region& outer)
-    : builder_(graph), sizes_(outer.sizes_), taken_(outer.taken_) {
+    : builder_(graph), sizes_(outer.sizes_), taken_(outer.taken_), expansion_(outer.expansion_) {
   builder_.set_folding(true);
   builder_.set_origin(outer.builder_.origin());
+  expansion_.watch(builder_);
 }
 
 Value* Region::tensor_of(const Object& object) {
@@ -56,6 +58,7 @@ Dim Region::bind(Value* size, Interval range) {
     name = fmt::format("size_{}", number);
   }
   const Dim dim = binder_.bind(size, {{.name = name, .range = range}}).front();
+  expansion_.watch(builder_);  // It is a new one.
   sizes_.insert_or_assign(size, dim);
   return dim;
 }

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "frontends/common/expansion.h"
 #include "frontends/torch/graph/memory.h"
 #include "frontends/torch/graph/numbers.h"
 #include "frontends/torch/graph/symbols.h"
@@ -46,6 +47,7 @@ class Region {
   Memory memory_{builder_};
   std::map<const Value*, Dim> sizes_;
   std::shared_ptr<SymbolRanges> taken_;  // The symbols of the whole module.
+  Expansion expansion_;
 };
 
 // One graph of a program. Several may go into one region.
