@@ -10,10 +10,6 @@
 namespace mxc {
 namespace {
 
-std::shared_ptr<const Backend> backend_of(const EngineOptions& options) {
-  return options.gpu ? options.gpu : cpu::make_backend();
-}
-
 // It lowers models, but may be unable to run them.
 std::shared_ptr<const Backend> backend_for_planning(const Target& target) {
   return target.is_gpu() ? cuda::make_backend(nullptr, {.tf32 = target.tf32}) : cpu::make_backend();
@@ -27,6 +23,10 @@ EngineOptions open_target(const Target& target, EngineOptions options, const Obs
     options.gpu = cuda::make_backend(cuda::open_device(), {.tf32 = target.tf32});
   }
   return options;
+}
+
+std::shared_ptr<const Backend> backend_of(const EngineOptions& options) {
+  return options.gpu ? options.gpu : cpu::make_backend();
 }
 
 std::string device_name(const EngineOptions& options) {

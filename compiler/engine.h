@@ -20,6 +20,9 @@ using Engine = std::function<Tensors(std::span<const Tensor>)>;
 // that says why this machine cannot run the target.
 EngineOptions open_target(const Target& target, EngineOptions options, const Observer& observer);
 
+// The options' GPU, or else the CPU.
+std::shared_ptr<const Backend> backend_of(const EngineOptions& options);
+
 // For reports: "cpu (AVX2)", "cuda (NVIDIA H100 PCIe, sm_90)" or "interpreter".
 std::string device_name(const EngineOptions& options);
 

@@ -30,6 +30,8 @@ enum class Metric : std::uint8_t { kMaxAbs, kRelativeL2, kCosine, kTop1 };
 inline constexpr auto kProcessorNames = std::to_array<std::string_view>({"cpu", "cuda"});
 inline constexpr auto kMetricNames =
     std::to_array<std::string_view>({"max-abs", "rel-l2", "cosine", "top1"});
+inline constexpr auto kPrecisionNames =
+    std::to_array<std::string_view>({"fp32", "fp16", "bf16", "int8"});
 inline constexpr auto kScalesNames = std::to_array<std::string_view>({"per-token", "static"});
 
 inline std::string_view format_as(Processor processor) {

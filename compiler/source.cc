@@ -109,6 +109,7 @@ Source read_source(const fs::path& path, const CompileOptions& options) {
           read_model_file(file, {.accept_outline = true, .check_weights = options.check_weights});
       source.module = std::move(compiled.module);
       source.manifest = std::move(compiled.manifest);
+      source.mapping = file;
       source.target = with_context(file_name, [&] { return target_in(source.manifest); });
       if (source.manifest.contains(kOutlineKey)) {
         with_context(file_name, [&] { unpack_outline(source, file); });

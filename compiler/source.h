@@ -38,6 +38,7 @@ struct Source {
   std::vector<std::filesystem::path> files;  // The model's own, then its data files.
   Histogram source_ops;                      // Of a .pt2, by PyTorch's names.
   std::optional<Outline> outline;
+  std::shared_ptr<const MappedFile> mapping;  // Of an .mxc.
 };
 
 // Raises an Error if the file is no model, or if the options ask for what cannot be done with it.

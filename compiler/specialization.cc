@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <list>
 #include <ranges>
 #include <utility>
 
 #include "compiler/data/feed.h"
 #include "compiler/optimization.h"
-#include "frontends/onnx/import.h"
 #include "ir/folding.h"
 #include "ir/ops/source.h"
 #include "passes/pipeline.h"
@@ -16,7 +14,6 @@
 namespace mxc {
 namespace {
 
-constexpr std::size_t kCachedModels = 8;
 constexpr const char* kOnnxBytesKey = "onnx-bytes";
 
 void require_intact(bool holds) {
@@ -42,6 +39,8 @@ std::vector<std::string> disabled_passes_in(const Manifest& manifest) {
   return names;
 }
 
+}  // namespace
+
 std::pair<Source, InputValues> make_specialized(const Source& source,
                                                 std::span<const Tensor> inputs,
                                                 const Observer& observer) {
@@ -60,19 +59,6 @@ std::pair<Source, InputValues> make_specialized(const Source& source,
           std::move(fixed)};
 }
 
-struct CachedModel {
-  bool fits(std::span<const Tensor> inputs) const {
-    return std::ranges::all_of(fixed, [&](const auto& entry) {
-      return entry.first < inputs.size() && identical(inputs[entry.first], entry.second);
-    });
-  }
-
-  InputValues fixed;
-  Engine engine;
-};
-
-}  // namespace
-
 Source specialize(const Source& source, std::span<const Tensor> inputs, const Observer& observer) {
   return make_specialized(source, inputs, observer).first;
 }
@@ -89,20 +75,13 @@ Source specialize_if_needed(Source source, const std::filesystem::path& inputs,
 
 Engine make_specializing_engine(const Source& source, const CompileOptions& options,
                                 const EngineOptions& engine, const Observer& observer) {
-  // The one used last comes first.
-  return [&, cache = std::make_shared<std::list<CachedModel>>()](std::span<const Tensor> inputs) {
-    const auto found =
-        std::ranges::find_if(*cache, [&](const CachedModel& it) { return it.fits(inputs); });
-    if (found != cache->end()) {
-      cache->splice(cache->begin(), *cache, found);
-    } else {
-      auto [specialized, fixed] = make_specialized(source, inputs, observer);
-      const Module module = runnable_module(specialized, options, engine, observer);
-      cache->push_front(
-          {.fixed = std::move(fixed), .engine = make_engine(module, engine, observer)});
-      cache->resize(std::min(cache->size(), kCachedModels));
+  return [&, cache = std::make_shared<Specializations<Engine>>()](std::span<const Tensor> inputs) {
+    if (const Engine* found = cache->find(inputs)) {
+      return (*found)(inputs);
     }
-    return cache->front().engine(inputs);
+    auto [specialized, fixed] = make_specialized(source, inputs, observer);
+    const Module module = runnable_module(specialized, options, engine, observer);
+    return cache->add(std::move(fixed), make_engine(module, engine, observer))(inputs);
   };
 }
 

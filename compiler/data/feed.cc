@@ -32,7 +32,7 @@ void require_same_values(const Tensor& original, const Tensor& converted) {
   }
 }
 
-Tensor convert_input(const Tensor& array, DType dtype) {
+Tensor cast_without_loss(const Tensor& array, DType dtype) {
   require(is_float(array.dtype()) == is_float(dtype), "it has type {}, but the model takes {}",
           array.dtype(), dtype);
   Tensor converted = array.cast(dtype);
@@ -53,6 +53,19 @@ void refuse_frozen_input(const Module& module, const std::string& name) {
           quote(name));
 }
 
+Tensor convert_input(const Module& module, std::size_t index, const Tensor& array,
+                     const Observer& observer) {
+  const DType dtype = module.graph->arguments()[index]->dtype();
+  if (array.dtype() == dtype) {
+    return array;
+  }
+  const std::string input = "input " + quote(module.input_names[index]);
+  Tensor converted = with_context([&]() -> const std::string& { return input; },
+                                  [&] { return cast_without_loss(array, dtype); });
+  observer.warn(fmt::format("{} was converted from {} to {}", input, array.dtype(), dtype));
+  return converted;
+}
+
 Tensors arrange_inputs(const Module& module, const NamedTensors& arrays, const Observer& observer) {
   for (const auto& [name, array] : arrays) {
     refuse_frozen_input(module, name);
@@ -64,14 +77,7 @@ Tensors arrange_inputs(const Module& module, const NamedTensors& arrays, const O
   for (const Value* argument : module.graph->arguments()) {
     const std::string& name = module.input_names[argument->index()];
     require(arrays.contains(name), "input {} ({}) is missing", quote(name), argument->type());
-    Tensor array = arrays.at(name);
-    if (const DType given = array.dtype(); given != argument->dtype()) {
-      array = with_context([&] { return "input " + quote(name); },
-                           [&] { return convert_input(array, argument->dtype()); });
-      observer.warn(
-          fmt::format("input {} was converted from {} to {}", quote(name), given, array.dtype()));
-    }
-    inputs.push_back(array);
+    inputs.push_back(convert_input(module, argument->index(), arrays.at(name), observer));
   }
   bind_inputs(module, inputs);
   return inputs;

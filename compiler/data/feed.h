@@ -13,9 +13,13 @@ namespace mxc {
 // Raises the Error that names --keep-input if `name` is an input that became a constant.
 void refuse_frozen_input(const Module& module, const std::string& name);
 
-// Puts the arrays in the module's order, and checks them against its contract. Arrays named after
-// outputs are passed over. A float of another width, or an integer or bool that keeps its value, is
-// converted with a warning; any other type is an Error.
+// The array in the type of the module's input at `index`. A float of another width, or an integer
+// or bool that keeps its value, is converted with a warning; any other type is an Error.
+Tensor convert_input(const Module& module, std::size_t index, const Tensor& array,
+                     const Observer& observer);
+
+// Puts the arrays in the module's order, converts them so, and checks them against its contract.
+// Arrays named after outputs are passed over.
 Tensors arrange_inputs(const Module& module, const NamedTensors& arrays, const Observer& observer);
 
 // The same for the arrays of an .npz. Errors name the file.

@@ -4,6 +4,7 @@ find_package(ONNX REQUIRED)
 mxc_library(mxc_onnx
   SOURCES
     file/data_files.cc
+    file/declarations.cc
     file/op_census.cc
     file/other_formats.cc
     file/reader.cc

@@ -12,8 +12,6 @@
 namespace mxc::cli {
 namespace {
 
-constexpr auto kPrecisions = std::to_array<std::string_view>({"fp32", "fp16", "bf16", "int8"});
-
 // Whether all of `text` is one number.
 template <typename T>
 bool parse_number(std::string_view text, T& value) {
@@ -117,7 +115,7 @@ void add_compile_options(Arguments& arguments, CompileOptions& options) {
   arguments.option(
       {.names = "--precision", .value = "fp32|fp16|bf16|int8", .help = "Default: the model's own"},
       [&](const std::string& text) {
-        options.precision = kPrecisions.at(index_in(kPrecisions, text));
+        options.precision = kPrecisionNames.at(index_in(kPrecisionNames, text));
       });
   add_lowering_options(arguments, options.lowering);
   arguments.option({.names = "--dim",
