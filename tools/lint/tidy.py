@@ -26,7 +26,7 @@ class Outcome(Enum):
 type _Entry = dict[str, str]
 
 # These use the library as a product would, and so are built apart from it.
-_CLIENTS = ("examples", "tools/call_cost")
+_CLIENTS = ("examples", "test/package", "tools/call_cost")
 _PUBLIC_HEADERS = Path("api/include")
 # Its peer's header is installed only for a benchmark.
 _UNCHECKABLE = {Path("tools/call_cost/onnx_runtime.c")}

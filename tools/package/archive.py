@@ -10,7 +10,7 @@ _TIME = 315_532_800
 
 def _anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
     mode = 0o755 if member.mode & 0o100 else 0o644
-    return member.replace(mtime=_TIME, mode=mode, uid=0, gid=0, uname="", gname="")
+    return member.replace(mtime=_TIME, mode=mode, uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def write_archive(tree: Path, folder: Path, name: str) -> Path:
