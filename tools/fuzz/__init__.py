@@ -1,0 +1,1 @@
+"""Runs the fuzzers of test/fuzz, and keeps their corpus and their record."""
