@@ -76,6 +76,10 @@ Tensors evaluate_convolve(const Evaluation& run) {
   constexpr std::int64_t kPixelsAtOnce = 256;
   const Extents shape = run.result_shape();
   std::vector<double> result(element_count(shape));
+  // An empty weight can have any number of taps and groups.
+  if (run.operand(kWeightOperand).size() == 0) {
+    return run.result(result);
+  }
   const TapLocator locator(run);
   const std::int64_t groups = run.get(attr::kGroups);
   const std::int64_t taps = locator.tap_count();

@@ -1,7 +1,9 @@
 #include "ir/ops/pooling.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "ir/evaluation.h"
 #include "ir/inference.h"
@@ -16,6 +18,7 @@ Types infer_pool(Inference& in) {
   window.check(type.rank() - 2);
   require(taps.size() == window.strides.size() && element_count(taps) >= 1,
           "needs at least one tap along each spatial axis of {}", type);
+  require(element_count(taps) <= kAnySize.high, "needs a window of at most {} taps", kAnySize.high);
   require(is_float(type.dtype) || (in.get(attr::kPooling) == Pooling::kMax &&
                                    is_integer(type.dtype) && byte_width(type.dtype) <= 4),
           "cannot pool {}", type);
@@ -41,28 +44,25 @@ struct Neighbourhood {
   std::int64_t padded = 0;  // How many taps fall in the image or its pads.
 };
 
+// It visits no tap in the pads, of which there can be any number.
 Neighbourhood neighbourhood(const Evaluation& run, const Window& window, const Extents& pixel) {
-  const Extents& image = run.operand(0).shape();
   const Extents& taps = run.get(attr::kTaps);
-  Neighbourhood found;
-  Extents tap(taps.size());
-  do {
-    std::int64_t source = pixel[0];
-    bool within_pads = true;
-    for (std::size_t axis = 0; axis < tap.size(); ++axis) {
-      const std::int64_t length = image[axis + 1];
-      const std::int64_t position = (pixel[axis + 1] * window.strides[axis]) +
-                                    (tap[axis] * window.dilations[axis]) -
-                                    run.resolve(window.pads_before[axis]);
-      within_pads = within_pads && position < length + run.resolve(window.pads_after[axis]);
-      source =
-          source >= 0 && position >= 0 && position < length ? (source * length) + position : -1;
+  Neighbourhood found{.sources = {pixel[0]}, .padded = 1};
+  for (std::size_t axis = 0; axis < taps.size(); ++axis) {
+    const std::int64_t length = run.operand(0).shape()[axis + 1];
+    const std::int64_t dilation = window.dilations[axis];
+    const std::int64_t start =
+        (pixel[axis + 1] * window.strides[axis]) - run.resolve(window.pads_before[axis]);
+    const auto taps_before = [&](std::int64_t position) {
+      return std::clamp<std::int64_t>(ceil_div(position - start, dilation), 0, taps[axis]);
+    };
+    found.padded *= taps_before(length + run.resolve(window.pads_after[axis]));
+    for (const std::int64_t line : std::exchange(found.sources, {})) {
+      for (std::int64_t tap = taps_before(0); tap < taps_before(length); ++tap) {
+        found.sources.push_back((line * length) + start + (tap * dilation));
+      }
     }
-    found.padded += within_pads ? 1 : 0;
-    if (source >= 0) {
-      found.sources.push_back(source);
-    }
-  } while (next_index(tap, taps));
+  }
   return found;
 }
 

@@ -177,6 +177,10 @@ ResizeTaps resize_taps(const Node& node, std::int64_t axis, std::int64_t input_l
   const Interpolation mode = node.get(attr::kInterpolation);
   const double sharpness = node.get(attr::kAntialias) ? std::min(map.scale(), 1.0) : 1;
   const double radius = (mode == Interpolation::kCubic ? 2 : 1) / sharpness;
+  // The filters are as wide as the scale says, so that must be about the ratio of the lengths.
+  require(sharpness == 1 || map.output_length <= 4 * sharpness * map.input_length,
+          "cannot antialias from {} to {} elements with the scale {}", input_length, output_length,
+          sharpness);
   ResizeTaps taps;
   taps.count = mode == Interpolation::kNearest ? 1 : 2 * std::llround(std::ceil(radius));
   for (std::int64_t i = 0; i < output_length; ++i) {

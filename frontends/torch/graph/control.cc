@@ -56,6 +56,12 @@ Objects results_of(const Scope& scope, const SourceNode& node, const Values& val
   return objects;
 }
 
+Value* respell(Builder& builder, Value* x, const TensorType& type) {
+  require(x->dtype() == type.dtype && x->rank() == type.rank(),
+          "its subgraph gives {} where {} belongs", x->type(), type);
+  return ops::as_type(builder, x, type);
+}
+
 // Translates a subgraph into `region`. Its first inputs get `leading`, and the rest `captured`.
 Values call(const Scope& outer, Region& region, const SourceGraph& graph, const Values& leading,
             const Objects& captured) {
@@ -100,7 +106,7 @@ class Body {
     require(results.size() >= carried.size(), "its body gives {} values, but {} are carried",
             results.size(), carried.size());
     for (std::size_t index = 0; index < carried.size(); ++index) {
-      results[index] = ops::as_type(builder(), results[index], carried[index]->type());
+      results[index] = respell(builder(), results[index], carried[index]->type());
     }
   }
 
@@ -185,8 +191,8 @@ Objects branch(Scope& scope, const SourceNode& node) {
             record != nullptr ? scope.symbols()->value_of(record->sizes) : std::nullopt;
         shape && yes[index]->shape() != no[index]->shape()) {
       const TensorType type{.dtype = record->dtype, .shape = *shape};
-      yes[index] = ops::as_type(then_body.builder(), yes[index], type);
-      no[index] = ops::as_type(else_body.builder(), no[index], type);
+      yes[index] = respell(then_body.builder(), yes[index], type);
+      no[index] = respell(else_body.builder(), no[index], type);
     }
     const auto& [a, b] = shapes.emplace_back(yes[index]->shape(), no[index]->shape());
     Shape larger;

@@ -98,7 +98,9 @@ Value* Memory::read(Slot* slot) {
 void Memory::write(Slot* slot, Value* value) {
   Slot* owner = slot->owner;
   require(owner->refusal.empty(), "{}", owner->refusal);
-  read(slot);
+  const TensorType type = read(slot)->type();
+  require(value->dtype() == type.dtype && value->rank() == type.rank(),
+          "it cannot write {} into {}", value->type(), type);
   for (; slot != owner; slot = slot->parent) {
     value = write_through(*builder_, *slot, ops::as_type(*builder_, value, slot->value->type()));
   }
