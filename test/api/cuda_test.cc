@@ -19,7 +19,10 @@ mxc_tensor on_device(const std::shared_ptr<float>& memory) {
 
 class ApiCuda : public ::testing::Test {
  protected:
-  ApiCuda() { setenv("MXC_CUDA_LIBRARY", MXC_TEST_GPU, 1); }
+  ApiCuda() {
+    setenv("MXC_CUDA_LIBRARY", MXC_TEST_GPU, 1);
+    gpu::add_default_stream();
+  }
   ~ApiCuda() override { unsetenv("MXC_CUDA_LIBRARY"); }
 
   static api::Session negation() { return api::Session(model_of(kNegation, MXC_TARGET_CUDA)); }
@@ -34,11 +37,13 @@ TEST_F(ApiCuda, RunsAFileOfThatTargetOnHostMemory) {
   EXPECT_TRUE(is_lookup_of(look_up(session, {1, 7}), {1, 7}));
 }
 
-TEST_F(ApiCuda, CopiesNothingForDeviceMemory) {
+TEST_F(ApiCuda, CopiesNoTensorInDeviceMemory) {
   api::Session session = negation();
+  constexpr int kFaultRecordCopies = 1;  // A run reads back whether a kernel has failed.
   Floats on_host(6);
+  gpu::take_copy_count();
   session.run_into({api::view(kValues.data(), {2, 3})}, {api::view(on_host.data(), {2, 3})});
-  EXPECT_GE(gpu::take_copy_count(), 2);
+  EXPECT_EQ(gpu::take_copy_count(), kFaultRecordCopies + 2);
   // New addresses each time, which a replayed graph must not miss.
   std::vector<std::shared_ptr<float>> kept;
   for (int run = 0; run < 4; ++run) {
@@ -46,7 +51,7 @@ TEST_F(ApiCuda, CopiesNothingForDeviceMemory) {
     const auto y = kept.emplace_back(gpu::allocate(6));
     gpu::take_copy_count();
     session.run_into({on_device(x)}, {on_device(y)});
-    EXPECT_EQ(gpu::take_copy_count(), 0);
+    EXPECT_EQ(gpu::take_copy_count(), kFaultRecordCopies);
     EXPECT_EQ(gpu::download(y.get(), 6), kNegated);
   }
 }
@@ -54,15 +59,19 @@ TEST_F(ApiCuda, CopiesNothingForDeviceMemory) {
 TEST_F(ApiCuda, WaitsForTheCallersStream) {
   api::Session session = negation();
   const auto values = gpu::upload(kValues);
-  for (const std::shared_ptr<void>& stream : {gpu::create_stream(), std::shared_ptr<void>()}) {
+  const auto fill_and_run = [&](void* filling_stream, void* running_stream) {
     const auto x = gpu::allocate(6);
     const auto y = gpu::allocate(6);
-    gpu::queue_copy(x.get(), values.get(), 6, stream.get());
+    gpu::queue_copy(x.get(), values.get(), 6, filling_stream);
     api::RunOptions options;
-    options.cuda_stream = stream.get();
+    options.cuda_stream = running_stream;
     session.run_into({on_device(x)}, {on_device(y)}, options);
-    EXPECT_EQ(gpu::download(y.get(), 6), kNegated);
-  }
+    return gpu::download(y.get(), 6);
+  };
+  const std::shared_ptr<void> stream = gpu::create_stream();
+  EXPECT_EQ(fill_and_run(stream.get(), stream.get()), kNegated);
+  EXPECT_EQ(fill_and_run(nullptr, nullptr), kNegated);
+  EXPECT_EQ(fill_and_run(nullptr, stream.get()), Floats(6));
 }
 
 TEST_F(ApiCuda, AllocatesOutputsOnTheDevice) {

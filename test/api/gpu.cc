@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "test/cuda/emulator/emulator.h"
+#include "test/cuda/emulator/driver.h"
 
 namespace mxc::testing::gpu {
 namespace {
@@ -21,6 +21,8 @@ void copy_now(void* to, const void* from, std::size_t count, cudaMemcpyKind kind
 }
 
 }  // namespace
+
+void add_default_stream() { emulator::Driver::instance().streams.all().try_emplace(nullptr); }
 
 std::shared_ptr<void> create_stream() {
   cudaStream_t stream = nullptr;

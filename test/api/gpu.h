@@ -9,6 +9,8 @@
 #pragma GCC visibility push(default)
 namespace mxc::testing::gpu {
 
+// The emulator has none, so that mxc cannot use it by mistake. A caller may ask for it.
+void add_default_stream();
 std::shared_ptr<void> create_stream();
 // Zeros.
 std::shared_ptr<float> allocate(std::size_t count);
