@@ -85,12 +85,21 @@ Rule unflatten_linear() {
   return simplification("unflatten-linear", op(ops::kReshape, {product}))
       .rewrite([=](Match& m, Builder& b) -> Value* {
         const Node& linear = m.node(product);
-        if (!m[product]->has_one_use() || linear.operand(ops::kResidualOperand) != nullptr ||
-            m[rows]->dim(-1) != m[flat]->dim(-1)) {
+        if (!m[product]->has_one_use() || linear.operand(ops::kResidualOperand) != nullptr) {
           return nullptr;
         }
         b.set_origin(linear.origin());
-        return ops::reshape(b, rebuild(b, linear, ops::kInputOperand, m[rows]), m.shape());
+        Value* input = m[rows];
+        // Where the flattening also joins heads, the rows take the arrangement of the result.
+        if (input->dim(-1) != m[flat]->dim(-1)) {
+          Shape shape = m.shape();
+          if (shape.empty() || shape.back() != m[product]->dim(-1)) {
+            return nullptr;
+          }
+          shape.back() = m[flat]->dim(-1);
+          input = ops::reshape(b, input, shape);
+        }
+        return ops::reshape(b, rebuild(b, linear, ops::kInputOperand, input), m.shape());
       });
 }
 

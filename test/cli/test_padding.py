@@ -70,6 +70,11 @@ def test_onnx_is_written_with_its_padding(report):
     assert "bind" not in result["ops_after"]
 
 
+def test_a_packed_model_cannot_become_onnx(succeeds, refuses):
+    succeeds("compile", encoder("pooled"), "-O3")
+    refuses("compile", "model.mxc", "-o", "out.onnx", saying="compile its source model")
+
+
 def test_padded_outputs_keep_their_values(succeeds, outputs):
     model = encoder("hidden")
     np.testing.assert_allclose(
