@@ -137,9 +137,9 @@ class Compilation {
 
   CompileOptions pass_options() const {
     CompileOptions options = job_->options;
-    for (const Pass& pass : all_passes()) {
-      if (writes_onnx_ && !pass.suits_onnx) {
-        options.disabled_passes.emplace_back(pass.name);
+    for (const Pass* pass : pipeline(options.level_or_default())) {
+      if (writes_onnx_ && !pass->suits_onnx) {
+        options.disabled_passes.emplace_back(pass->name);
       }
     }
     return options;
