@@ -10,7 +10,7 @@ from mxc import _native
 from mxc._errors import warn
 from mxc._jobs import compile
 from mxc._model import Model, load
-from mxc._node_args import Declared, NodeArg, describe_input, describe_output
+from mxc._node_args import Declared, NodeArg, declared_names, describe_input, describe_output
 from mxc._options import Arrays, StrPath, Target
 from mxc._session_options import RunOptions, SessionOptions, stop_flag_of, warn_of_ignored
 from mxc._staging import Staging
@@ -73,7 +73,8 @@ class InferenceSession:
                 level = min(int(options.graph_optimization_level), 3)
                 self._model = compile(path, level=level, target=target, threads=threads, dims=dims)
         self._inputs = [describe_input(info, inputs, dims) for info in self._model.inputs]
-        self._outputs = [describe_output(info, outputs) for info in self._model.outputs]
+        names = declared_names(self._model.inputs, inputs)
+        self._outputs = [describe_output(info, outputs, names) for info in self._model.outputs]
         self._metadata = ModelMetadata(**properties, custom_metadata_map=self._model.metadata)
 
     @property

@@ -45,15 +45,28 @@ def describe_input(info: TensorInfo, declared: Declared, overrides: Mapping[str,
     )
 
 
-def describe_output(info: TensorInfo, declared: Declared) -> NodeArg:
-    """As the file declares it, but for the sizes that follow from the graph."""
-    _, shape = declared.get(info.name, (0, None))
+def describe_output(info: TensorInfo, declared: Declared, names: Mapping[str, str]) -> NodeArg:
+    """As the file declares it, but for what follows from the graph: sizes, and missing names."""
+    if info.name not in declared:
+        return NodeArg(info.name, _type_of(info, declared), list(info.shape))
+    _, shape = declared[info.name]
     if shape is None or (info.dtype and len(shape) != len(info.shape)):
-        shape = info.shape
-    elif info.dtype:
+        shape = [""] * len(info.shape)
+    if info.dtype:
         pairs = zip(shape, info.shape, strict=True)
-        shape = [own if isinstance(own, int) else dim for dim, own in pairs]
+        shape = [own if isinstance(own, int) else dim or names.get(own, "") for dim, own in pairs]
     return NodeArg(info.name, _type_of(info, declared), [_spell(dim, {}) for dim in shape])
+
+
+def declared_names(inputs: Sequence[TensorInfo], declared: Declared) -> dict[str, str]:
+    """The file's name for each of mxc's dimensions, or a blank where it has none or several."""
+    names: dict[str, str] = {}
+    for info in inputs:
+        _, shape = declared.get(info.name, (0, None))
+        for own, dim in zip(info.shape, shape or (), strict=False):
+            if isinstance(own, str) and isinstance(dim, str):
+                names[own] = dim if names.get(own, dim) == dim else ""
+    return names
 
 
 def _type_of(info: TensorInfo, declared: Declared) -> str:

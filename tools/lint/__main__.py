@@ -74,7 +74,7 @@ def _check_tidy(cpp: list[Path], cache: Path, seconds: float | None) -> bool:
 
 def _check(cpp: list[Path], python: list[Path], seconds: float | None) -> dict[str, bool]:
     cache = Path(os.environ.get("MXC_CACHE") or Path.home() / ".cache/mxc")
-    typed = [file for file in python if file.parts[0] == "tools"]
+    typed = [file for file in python if file.parts[0] in ("python", "tools")]
     return {
         "clang-format": _passes(["clang-format", "--dry-run", "--Werror"], cpp),
         "ruff check": _passes(["ruff", "check", "--quiet", "--no-cache"], python),
@@ -87,7 +87,7 @@ def _check(cpp: list[Path], python: list[Path], seconds: float | None) -> dict[s
 
 def main() -> int:
     options = _parse_options()
-    cpp, python = _select(options.paths, *CPP_SUFFIXES), _select(options.paths, ".py")
+    cpp, python = _select(options.paths, *CPP_SUFFIXES), _select(options.paths, ".py", ".pyi")
     results = _rewrite(cpp, python) if options.format else _check(cpp, python, options.tidy_seconds)
     failed = [name for name, passed in results.items() if not passed]
     if failed:
