@@ -17,6 +17,13 @@
 namespace mxc {
 namespace {
 
+// Messages and reports show a guard's reason as it is, so one with control characters is quoted.
+std::string printable(const std::string& reason) {
+  const std::string quoted = quote(reason);
+  const auto marks = std::ranges::count(reason, '"') + std::ranges::count(reason, '\\');
+  return std::ssize(quoted) == std::ssize(reason) + marks + 2 ? reason : quoted;
+}
+
 class Parser {
  public:
   // The size of each constant is added to `folded_bytes`.
@@ -118,9 +125,9 @@ class Parser {
     while (!scanner_->accept("}")) {
       if (scanner_->accept("guard")) {
         const Condition condition = literals_.condition();
-        graph.assume(
-            {.condition = condition,
-             .reason = scanner_->accept("because") ? scanner_->string() : "a guard fails"});
+        graph.assume({.condition = condition,
+                      .reason = scanner_->accept("because") ? printable(scanner_->string())
+                                                            : "a guard fails"});
       } else {
         statement(graph);
       }

@@ -193,7 +193,8 @@ Values cumulative_extreme(Call& call) {
 }
 
 Values difference(Call& call) {
-  constexpr std::int64_t kMostRounds = 1024;
+  // On a symbolic length each round adds guards, and each guard is compared with all before it.
+  constexpr std::int64_t kMostRounds = 16;
   Builder& builder = call.builder();
   auto [x, axis] = read_along(call, -1);
   const auto rounds = call.get<std::int64_t>("n", 1);
