@@ -74,7 +74,7 @@ mxc_library(mxc_cpu
 if(MXC_ONEDNN)
   find_package(dnnl 3.0 REQUIRED)
   find_package(OpenMP REQUIRED COMPONENTS CXX)
-  target_sources(mxc_cpu PRIVATE onednn/instruction_set.cc window/onednn_convolution.cc)
+  target_sources(mxc_cpu PRIVATE onednn/convolution.cc onednn/instruction_set.cc)
   target_link_libraries(mxc_cpu PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
 else()
   target_sources(mxc_cpu PRIVATE onednn/absent.cc)

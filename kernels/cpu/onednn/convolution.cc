@@ -1,4 +1,4 @@
-#include "kernels/cpu/window/onednn_convolution.h"
+#include "ir/ops/convolution.h"
 
 #include <omp.h>
 
@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "ir/folding.h"
-#include "ir/ops/convolution.h"
 #include "kernels/cpu/matmul/operands.h"
+#include "kernels/cpu/onednn/onednn.h"
 #include "kernels/cpu/support/scratch.h"
 #include "kernels/cpu/system/memory.h"
 #include "kernels/cpu/system/parallel.h"
