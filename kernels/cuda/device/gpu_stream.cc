@@ -152,7 +152,7 @@ class GpuStream final : public DeviceStream, public DeviceAccess {
 
   // A caller's stream may be the default one, which cannot capture, or be in use by other threads.
   ExecutableGraph capture_on_own_stream(const std::function<void()>& work) {
-    cudaStream_t const current = queue_.stream();
+    cudaStream_t current = queue_.stream();
     direct_work_to(stream_.get());
     try {
       ExecutableGraph graph = capture(stream_.get(), work);
