@@ -82,7 +82,7 @@ void warn(const std::string& message) {
 }
 
 nb::str to_str(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape");
   if (decoded == nullptr) {
     throw nb::python_error();
   }

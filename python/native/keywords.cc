@@ -66,7 +66,7 @@ class Keywords {
   int threads() { return integer("threads", 1, kMaxThreads).value_or(0); }
 
   void refuse_others() const {
-    if (const nb::list names = unread_.keys(); names.size() > 0) {
+    if (const nb::list names = unread_.keys(); nb::len(names) > 0) {
       throw nb::type_error(
           fmt::format("unexpected keyword argument {}", nb::repr(names[0]).c_str()).c_str());
     }

@@ -100,6 +100,20 @@ def test_ctrl_c_stops_a_run_and_the_model_stays_usable(sines):
     np.testing.assert_allclose(sines.run(sine_inputs(1))["y"], np.sin(1), rtol=1e-6)
 
 
+def test_an_interrupted_compilation_writes_nothing():
+    def handle(*_):
+        raise KeyboardInterrupt
+
+    proto, previous = repeated_sines(), signal.signal(signal.SIGUSR1, handle)
+    try:
+        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGUSR1)).start()
+        with pytest.raises(KeyboardInterrupt):
+            mxc.compile(proto, "sines.mxc", inputs=sine_inputs(20_000))
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
+    assert not list(Path().iterdir())
+
+
 def test_a_handler_may_compute_and_run_the_model(sines):
     tiny, seen = 1e-310, []
 
