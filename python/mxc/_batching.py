@@ -146,5 +146,5 @@ def _stack(rows: Sequence[NDArray[Any]], padding: float) -> NDArray[Any]:
     longest = [max(sizes) for sizes in zip(*(row.shape for row in rows), strict=True)]
     stacked = np.full((len(rows), *longest), padding, rows[0].dtype)
     for place, row in enumerate(rows):
-        stacked[(place, *(slice(size) for size in row.shape))] = row
+        stacked[place, ...][tuple(map(slice, row.shape))] = row
     return stacked

@@ -1,6 +1,7 @@
 """The wheel in fresh virtual environments, and `pip install` from the repository."""
 
 import email
+import re
 import shutil
 import sys
 import zipfile
@@ -85,13 +86,14 @@ def test_tags_and_metadata(wheel, mxc, tmp_path):
         assert archive.read(f"mxc-{version}.dist-info/licenses/{licence}")
     assert "mxc/py.typed" in archive.namelist()
 
-    # This checks RECORD's hashes. cuBLAS is the user's, for which no platform tag has a word.
-    run(tool("wheel"), "unpack", wheel, "-d", tmp_path)
-    (tmp_path / f"mxc-{version}/mxc/lib/libmxc_cuda.so").unlink(missing_ok=True)
-    run(tool("wheel"), "pack", tmp_path / f"mxc-{version}", "-d", tmp_path)
-    verdict = " ".join(run(tool("auditwheel"), "show", tmp_path / wheel.name).split())
-    assert platform.startswith("manylinux")
-    assert f'consistent with the following platform tag: "{platform}"' in verdict
+    run(tool("wheel"), "unpack", wheel, "-d", tmp_path)  # It checks RECORD's hashes.
+    # `auditwheel show` would hold the versions of our own libstdc++ against the wheel.
+    binaries = [*tmp_path.glob("*/mxc/**/*.so*"), *tmp_path.glob("*/mxc/bin/*")]
+    versions = re.findall(r"Name: (GLIBC|GCC)_([\d.]+)", run(tool("readelf"), "-V", *binaries))
+    newest = {"GLIBC": (2, 35), "GCC": (12, 0, 0)}
+    assert platform == "manylinux_2_35_x86_64"
+    assert {family for family, _ in versions} == set(newest)
+    assert all(tuple(map(int, it.split("."))) <= newest[family] for family, it in versions)
 
 
 def test_pip_installs_from_the_repository(tmp_path):
