@@ -11,7 +11,8 @@ constexpr double kFetchCost = 16;
 
 }  // namespace
 
-BlockGrid::BlockGrid(std::int64_t unit, std::int64_t rows, std::int64_t columns, std::int64_t shares)
+BlockGrid::BlockGrid(std::int64_t unit, std::int64_t rows, std::int64_t columns,
+                     std::int64_t shares)
     : columns_(columns),
       panel_width_(unit),
       rows_{.length = rows},

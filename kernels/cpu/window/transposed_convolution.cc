@@ -1,3 +1,5 @@
+#include "kernels/cpu/window/transposed_convolution.h"
+
 #include <algorithm>
 #include <functional>
 #include <optional>
@@ -12,7 +14,6 @@
 #include "kernels/cpu/window/filters.h"
 #include "kernels/cpu/window/geometry.h"
 #include "kernels/cpu/window/group_products.h"
-#include "kernels/cpu/window/transposed_convolution.h"
 
 namespace mxc::cpu {
 namespace {
