@@ -80,4 +80,18 @@ if(TARGET mxc_python)
                    COMPILED_IN ${in_compiler} dlpack nanobind)
   install(DIRECTORY python/mxc DESTINATION python COMPONENT python FILES_MATCHING
           PATTERN *.py PATTERN *.pyi PATTERN py.typed PATTERN __pycache__ EXCLUDE)
+
+  # The build folder's python/ can be put on the PYTHONPATH. It too holds an installed package:
+  # without private names, our protobuf and that of conda's PyTorch would share their unique symbols.
+  set(package ${PROJECT_BINARY_DIR}/python/mxc)
+  file(GLOB sources CONFIGURE_DEPENDS python/mxc/*.py python/mxc/*.pyi)
+  add_custom_command(OUTPUT ${package}.stamp
+    COMMAND ${CMAKE_COMMAND} -E rm -rf ${package}
+    COMMAND ${CMAKE_COMMAND} -E env --unset=DESTDIR MXC_INSTALL_FOR_BUILD=1
+      ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --component python
+      --prefix ${PROJECT_BINARY_DIR} > ${package}.log
+    COMMAND ${CMAKE_COMMAND} -E touch ${package}.stamp
+    DEPENDS ${sources} mxc mxc_python $<TARGET_NAME_IF_EXISTS:mxc_cuda_device>
+    COMMENT "Installing the Python package into the build folder")
+  add_custom_target(mxc_python_package ALL DEPENDS ${package}.stamp)
 endif()

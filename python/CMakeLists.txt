@@ -1,4 +1,4 @@
-# The Python package. The build folder's python/ can be put on the PYTHONPATH.
+# The Python package's extension. cmake/Install.cmake puts the package together.
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
   OPTIONAL_COMPONENTS Development.SABIModule)
 find_package(dlpack REQUIRED CONFIG)
@@ -25,16 +25,4 @@ target_compile_options(mxc_python PRIVATE ${our_options})
 target_link_libraries(mxc_python PRIVATE mxc_compiler mxc_onnx mxc_passes dlpack::dlpack)
 target_link_options(mxc_python PRIVATE LINKER:--exclude-libs,ALL)
 
-set(package ${CMAKE_CURRENT_BINARY_DIR}/mxc)
-set_target_properties(mxc_python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
-
-# The rest of the package is links, laid out as in the wheel.
-file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/mxc mxc/*)
-list(REMOVE_ITEM sources __pycache__)
-foreach(source IN LISTS sources)
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/mxc/${source} ${package}/${source} SYMBOLIC)
-endforeach()
-foreach(folder bin lib)
-  file(CREATE_LINK ${PROJECT_BINARY_DIR}/${folder} ${package}/${folder} SYMBOLIC)
-endforeach()
+set_target_properties(mxc_python PROPERTIES OUTPUT_NAME _native)

@@ -43,6 +43,10 @@ target_link_libraries(write_seeds PRIVATE mxc_fuzz_seeds)
 
 if(NOT MXC_SANITIZE OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   target_compile_options(mxc_fuzz_harness PRIVATE -O0)
+  # It gives the linter a compile command.
+  add_library(mxc_fuzzer_entry OBJECT EXCLUDE_FROM_ALL fuzzer.cc)
+  target_compile_definitions(mxc_fuzzer_entry PRIVATE MXC_FUZZED_FORMAT=kMxir)
+  target_link_libraries(mxc_fuzzer_entry PRIVATE mxc_fuzz_harness)
   return()
 endif()
 # The fuzzers are to follow the parsers' branches, not their own.

@@ -94,7 +94,9 @@ TEST(Mutation, SeedsHoldEveryOp) {
   const Files models = seeds_of(kOnnx);
   for (const from_onnx::Converter& converter : from_onnx::all_converters()) {
     const std::string_view name = converter.op.substr(converter.op.rfind('.') + 1);
-    const std::string field = fmt::format("\x22{}{}", static_cast<char>(name.size()), name);
+    constexpr char kOpTypeTag = 0x22;
+    const std::string field =
+        fmt::format("{}{}{}", kOpTypeTag, static_cast<char>(name.size()), name);
     EXPECT_TRUE(std::ranges::any_of(models, [&](const std::string& model) {
       return model.find(field) != std::string::npos;
     })) << converter.op;

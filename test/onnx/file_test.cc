@@ -179,7 +179,7 @@ TEST(OnnxFile, RefusesEndlessNesting) {
   for (int depth = 0; depth < 200; ++depth) {
     graph = graph->add_node()->add_attribute()->mutable_g();
   }
-  EXPECT_TRUE(refuses_bytes(model.SerializeAsString(), "damaged"));
+  EXPECT_TRUE(refuses_bytes(model.SerializeAsString(), "subgraphs nest too deeply"));
 }
 
 TEST(OnnxFile, KeepsMetadata) {

@@ -40,6 +40,16 @@ def test_threads_get_the_answers_of_one():
             np.testing.assert_array_equal(actual, expected)
 
 
+def test_it_works_after_pytorch_has_loaded_its_protobuf(python):
+    script = """if True:
+        import torch, mxc, small_models
+        layer = small_models.Layer()
+        layer.check(mxc.compile(layer.proto))
+        print("right")
+    """
+    assert python("-c", script).stdout.strip() == "right"
+
+
 def test_threads_share_the_weights(python):
     script = """if True:
         import concurrent.futures, threading, mxc, small_models

@@ -1,6 +1,7 @@
 // Weights are packed by the runs that first need them, and no result shows when that was.
 #include <gtest/gtest.h>
 
+#include <array>
 #include <atomic>
 #include <barrier>
 #include <thread>
@@ -50,9 +51,7 @@ void expect_equal_runs(const Module& module, const Tensors& inputs) {
 }
 
 TEST(LazyWeights, TheFirstRunGivesTheBitsOfLaterOnes) {
-  struct Sizes {
-    std::int64_t rows, depth, columns;
-  };
+  using Sizes = std::array<std::int64_t, 3>;
   for (const auto [rows, depth, columns] :
        {Sizes{1, 257, 259}, {1, 1601, 67}, {7, 3, 22001}, {5, 9400, 7}, {515, 771, 87}}) {
     for (const bool transposed : {false, true}) {

@@ -32,15 +32,17 @@ class Bundler:
         self._needs: dict[str, list[str]] = {}
         self._symbols: dict[str, set[str]] = {}
 
-    def bundle(self, binaries: Iterable[Path], compiled_in: Iterable[str]) -> None:
-        packages = set(compiled_in)
+    def bundle(self, binaries: Iterable[Path]) -> None:
         for binary in binaries:
             self._relink(binary, soname=None)
         (self._root / LIBRARIES).mkdir(parents=True, exist_ok=True)
         for name in list(self._needs):
-            packages.add(self._environment.owner(self._source(name)).name)
             self._copy(name)
-        for name in packages:
+
+    def add_licences(self, compiled_in: Iterable[str]) -> None:
+        """Those of the libraries that have been bundled, and of these packages."""
+        owners = {self._environment.owner(self._source(name)).name for name in self._needs}
+        for name in owners.union(compiled_in):
             package = self._environment.package(name)
             self._environment.copy_licence(package, self._root / LICENCES / name)
 
@@ -109,9 +111,11 @@ def main() -> None:
     parser.add_argument("binaries", nargs="+", type=Path, help="relative to the root")
     options = parser.parse_args()
     try:
-        Bundler(Environment(Path(sys.prefix)), options.root).bundle(
-            [options.root / path for path in options.binaries], options.compiled_in.split(",")
-        )
+        bundler = Bundler(Environment(Path(sys.prefix)), options.root)
+        bundler.bundle(options.root / path for path in options.binaries)
+        # Licences come from the package manager's cache, which a mere build must not need.
+        if "MXC_INSTALL_FOR_BUILD" not in os.environ:
+            bundler.add_licences(options.compiled_in.split(","))
     except (PackageError, OSError) as error:
         sys.exit(f"cannot bundle mxc's libraries: {error}")
 

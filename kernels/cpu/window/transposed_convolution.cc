@@ -105,8 +105,8 @@ class TransposedConvolution {
     for (std::int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
       const std::span channels(whole.a.row(pixel), whole.depth);
       for (std::int64_t first = 0; first < whole.columns; first += whole.depth) {
-        std::transform(channels.begin(), channels.end(), whole.packed_b + first,
-                       whole.c.row(pixel) + first, std::multiplies());
+        std::ranges::transform(channels, std::span(whole.packed_b + first, whole.depth),
+                               whole.c.row(pixel) + first, std::multiplies());
       }
     }
   }

@@ -56,7 +56,7 @@ class Text {
         open.push_back(tokens_.size());
       } else if (!open.empty() && (token.text == ")" || token.text == "]" || token.text == "}")) {
         Token& group = tokens_[open.back()];
-        group.whole = {group.text.data(), text.data()};
+        group.whole = text_.substr(offset_of(group.text), offset_of(text) - offset_of(group.text));
         open.pop_back();
       }
       if (token.text != " " && token.text != "\n") {
@@ -84,22 +84,24 @@ class Text {
   }
 
   std::string with(std::string_view part, std::string_view replacement) const {
-    return std::string(text_).replace(part.data() - text_.data(), part.size(), replacement);
+    return std::string(text_).replace(offset_of(part), part.size(), replacement);
   }
 
   std::string with_each(std::string_view token, std::string_view replacement) const {
     std::string result;
-    const char* copied = text_.data();
+    std::size_t copied = 0;
     for (const Token& other : tokens_) {
       if (other.text == token) {
-        result.append(copied, other.text.data()).append(replacement);
-        copied = other.text.data() + token.size();
+        result.append(text_.substr(copied, offset_of(other.text) - copied)).append(replacement);
+        copied = offset_of(other.text) + token.size();
       }
     }
-    return result.append(text_.substr(copied - text_.data()));
+    return result.append(text_.substr(copied));
   }
 
  private:
+  std::size_t offset_of(std::string_view part) const { return part.data() - text_.data(); }
+
   std::string_view text_;
   std::vector<Token> tokens_;
 };
