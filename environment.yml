@@ -22,6 +22,7 @@ dependencies:
   - xxhash=0.8.3
   - dlpack=1.3
   - nanobind=2.12.0
+  - graphviz=14.1.2
   # Packages
   - auditwheel=6.6.0
   - patchelf=0.19.2

@@ -7,6 +7,7 @@ mxc_library(mxc_compiler
     census.cc
     contract.cc
     engine.cc
+    extensions.cc
     optimization.cc
     source.cc
     specialization.cc

@@ -12,21 +12,21 @@ namespace mxc {
 namespace {
 
 std::vector<const Pass*> passes_for(const Source& source, const CompileOptions& options) {
-  std::vector<const Pass*> passes = pipeline(options.level_or_default());
+  std::vector<const Pass*> passes = source.passes->pipeline(options.level_or_default());
   std::erase_if(passes, [](const Pass* pass) { return pass->late; });
   // It makes the linears that the precision passes work on.
-  const Pass* epilogues = &find_pass("fuse-epilogues");
+  const Pass* epilogues = &source.passes->find("fuse-epilogues");
   if (lowers_precision(source, options) && std::ranges::find(passes, epilogues) == passes.end()) {
     passes.push_back(epilogues);
   }
   return without(std::move(passes), options.disabled_passes);
 }
 
-std::vector<const Pass*> late_passes_for(const CompileOptions& options) {
-  std::vector<const Pass*> passes = pipeline(options.level_or_default());
+std::vector<const Pass*> late_passes_for(const Source& source, const CompileOptions& options) {
+  std::vector<const Pass*> passes = source.passes->pipeline(options.level_or_default());
   std::erase_if(passes, [](const Pass* pass) { return !pass->late; });
   if (options.unused_padding) {
-    passes.insert(passes.begin(), &find_pass(kZeroPadding));
+    passes.insert(passes.begin(), &source.passes->find(kZeroPadding));
   }
   return without(std::move(passes), options.disabled_passes);
 }
@@ -35,7 +35,7 @@ void warn_of_idle_disabling(const Source& source, CompileOptions options,
                             const Observer& observer) {
   const std::vector<std::string> names = std::exchange(options.disabled_passes, {});
   std::vector<const Pass*> passes = passes_for(source, options);
-  std::ranges::copy(late_passes_for(options), std::back_inserter(passes));
+  std::ranges::copy(late_passes_for(source, options), std::back_inserter(passes));
   for (const std::string& name : names) {
     if (std::ranges::find(passes, name, &Pass::name) == passes.end()) {
       observer.warn(fmt::format("--disable-pass has no effect: {} is not one of the passes of -O{}",
@@ -49,7 +49,7 @@ Optimization run_and_record(Module module, const std::vector<const Pass*>& passe
   Census census = take_census(result.module);
   const auto record = [&](const Pass& pass, const Module& changed) {
     const Census before = std::exchange(census, take_census(changed));
-    result.effects.push_back(effect_of(std::string(pass.name), before, census));
+    result.effects.push_back(effect_of(pass.name, before, census));
   };
   result.rewrites = run_passes(result.module, passes, {.after_each = record});
   return result;
@@ -80,9 +80,9 @@ Optimization optimize_source(const Source& source, const CompileOptions& options
   return run_and_record(std::move(module), passes_for(source, options));
 }
 
-Optimization run_late_passes(Module module, const CompileOptions& options,
+Optimization run_late_passes(Module module, const Source& source, const CompileOptions& options,
                              const Observer& observer) {
-  const std::vector<const Pass*> passes = late_passes_for(options);
+  const std::vector<const Pass*> passes = late_passes_for(source, options);
   if (passes.empty()) {
     return {.module = std::move(module)};
   }
@@ -129,7 +129,7 @@ Module finished(Module module, const Source& source, const CompileOptions& optio
   if (source.format == ModelFormat::kCompiled && !options.unused_padding) {
     return module;
   }
-  return run_late_passes(std::move(module), options, observer).module;
+  return run_late_passes(std::move(module), source, options, observer).module;
 }
 
 Module runnable_module(const Source& source, const CompileOptions& options,

@@ -34,7 +34,7 @@ Optimization optimize_source(const Source& source, const CompileOptions& options
                              const Observer& observer);
 
 // Runs the late passes, on a module in its final precision.
-Optimization run_late_passes(Module module, const CompileOptions& options,
+Optimization run_late_passes(Module module, const Source& source, const CompileOptions& options,
                              const Observer& observer);
 
 // A source model optimised in memory, or an .mxc as it is.

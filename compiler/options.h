@@ -63,7 +63,9 @@ struct CompileOptions {
 
   std::optional<int> level;
   std::vector<std::string> disabled_passes;  // They do not run, whatever the level.
-  std::optional<Processor> target;           // If not given, that of an .mxc, or else the CPU.
+  std::vector<std::filesystem::path> rule_files;
+  std::vector<std::filesystem::path> plugins;
+  std::optional<Processor> target;  // If not given, that of an .mxc, or else the CPU.
   bool tf32 = false;
   bool unused_padding = false;  // Whether the padded positions of outputs may be zeros.
   std::string precision;        // Empty for the model's own.

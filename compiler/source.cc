@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "compiler/data/names.h"
+#include "compiler/extensions.h"
 #include "compiler/precision/conversion.h"
 #include "compiler/specialization.h"
 #include "frontends/onnx/import.h"
@@ -139,8 +140,10 @@ std::string_view format_as(ModelFormat format) {
 
 Source load_source(const fs::path& path, const CompileOptions& options, const Observer& observer) {
   require_consistent(options);
+  std::shared_ptr<const PassSet> passes = load_extensions(options);
   observer.stage("reading " + quote(path.string()));
   Source source = read_source(path, options);
+  source.passes = std::move(passes);
   source.target = choose_target(source.target, options);
   if (lowers_precision(source, options)) {
     const std::string own = precision_of(source.module);
@@ -187,10 +190,16 @@ bool lowers_precision(const Source& source, const CompileOptions& options) {
 std::vector<FileInUse> files_in_use(const Source& source, const CompileOptions& options,
                                     const fs::path& inputs) {
   std::vector<FileInUse> files;
-  files.reserve(source.files.size() + 2);
+  files.reserve(source.files.size() + options.rule_files.size() + options.plugins.size() + 2);
   for (const fs::path& file : source.files) {
     files.push_back(
         {.path = file, .role = files.empty() ? "the source model" : "the model's data file"});
+  }
+  for (const fs::path& file : options.rule_files) {
+    files.push_back({.path = file, .role = "the rule file"});
+  }
+  for (const fs::path& file : options.plugins) {
+    files.push_back({.path = file, .role = "the plug-in"});
   }
   files.push_back({.path = inputs, .role = "the inputs"});
   files.push_back({.path = options.lowering.calibration, .role = "the calibration data"});

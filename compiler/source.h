@@ -18,6 +18,8 @@
 
 namespace mxc {
 
+class PassSet;
+
 enum class ModelFormat : std::uint8_t { kOnnx, kIrText, kCompiled, kTorch };
 
 // The format's usual extension, without the dot.
@@ -39,6 +41,7 @@ struct Source {
   Histogram source_ops;                      // Of a .pt2, by PyTorch's names.
   std::optional<Outline> outline;
   std::shared_ptr<const MappedFile> mapping;  // Of an .mxc.
+  std::shared_ptr<const PassSet> passes;      // The built-in ones, and those that the options add.
 };
 
 // Raises an Error if the file is no model, or if the options ask for what cannot be done with it.

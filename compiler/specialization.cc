@@ -49,13 +49,15 @@ std::pair<Source, InputValues> make_specialized(const Source& source,
   if (source.format == ModelFormat::kCompiled) {
     const std::int64_t level = number_in(source.manifest, "level");
     const auto known_level = static_cast<int>(std::min<std::int64_t>(level, kMaxOptimizationLevel));
-    run_passes(module, without(pipeline(known_level), disabled_passes_in(source.manifest)));
+    run_passes(module,
+               without(source.passes->pipeline(known_level), disabled_passes_in(source.manifest)));
   }
   return {Source{.format = source.format,
                  .module = std::move(module),
                  .manifest = source.manifest,
                  .target = source.target,
-                 .files = source.files},
+                 .files = source.files,
+                 .passes = source.passes},
           std::move(fixed)};
 }
 

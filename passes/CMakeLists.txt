@@ -2,6 +2,7 @@ find_package(Eigen3 REQUIRED)
 
 mxc_library(mxc_passes
   SOURCES
+    builtin_passes.cc
     convolution/inputs.cc
     convolution/pixels.cc
     convolution/winograd.cc

@@ -137,7 +137,7 @@ class Compilation {
 
   CompileOptions pass_options() const {
     CompileOptions options = job_->options;
-    for (const Pass* pass : pipeline(options.level_or_default())) {
+    for (const Pass* pass : source_.passes->pipeline(options.level_or_default())) {
       if (writes_onnx_ && !pass->suits_onnx) {
         options.disabled_passes.emplace_back(pass->name);
       }
@@ -163,7 +163,7 @@ class Compilation {
     report_.effects = std::move(optimization.effects);
     adopt(std::move(optimization.module));
     if (lowers_ && job_->verify) {
-      check(run_late_passes(clone(module_), pass_options(), {}).module);
+      check(run_late_passes(clone(module_), source_, pass_options(), {}).module);
     }
   }
 
@@ -196,7 +196,7 @@ class Compilation {
       return;
     }
     const Stopwatch stopwatch;
-    Optimization late = run_late_passes(std::move(module_), pass_options(), *observer_);
+    Optimization late = run_late_passes(std::move(module_), source_, pass_options(), *observer_);
     report_.passes_ms += stopwatch.milliseconds();
     report_.rewrites.merge(late.rewrites);
     report_.effects.insert(report_.effects.end(), late.effects.begin(), late.effects.end());

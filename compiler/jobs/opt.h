@@ -7,14 +7,14 @@
 
 #include "compiler/observer.h"
 #include "compiler/options.h"
-#include "passes/pipeline.h"
+#include "passes/rewrite/log.h"
 
 namespace mxc {
 
 struct OptJob {
   std::filesystem::path model;
   CompileOptions options;           // A level runs its pipeline after `passes`.
-  std::vector<const Pass*> passes;  // In order.
+  std::vector<std::string> passes;  // In order.
   bool split = false;               // The file is IR text, with modules between `// -----` lines.
   bool verify_each = false;
   bool print_after_all = false;

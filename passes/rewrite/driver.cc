@@ -200,8 +200,7 @@ class Driver {
       return attempt->commit();
     }
     if (rule.kind == Rule::Kind::kFusion && !refusal.empty()) {
-      refusals_.push_back(
-          {.rule = std::string(rule.name), .node = describe(root), .reason = refusal});
+      refusals_.push_back({.rule = rule.name, .node = describe(root), .reason = refusal});
     }
     return nullptr;
   }

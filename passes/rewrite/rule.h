@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -23,7 +24,7 @@ struct Rule {
   };
 
   struct Requirement {
-    std::string_view refusal;
+    std::string refusal;
     std::function<bool(const Match&)> holds;
   };
 
@@ -32,7 +33,7 @@ struct Rule {
 
   // `refusal` says what is wrong where the condition does not hold.
   Rule when(std::function<bool(const Match&)> holds, std::string_view refusal) && {
-    requirements.push_back({.refusal = refusal, .holds = std::move(holds)});
+    requirements.push_back({.refusal = std::string(refusal), .holds = std::move(holds)});
     return std::move(*this);
   }
 
@@ -46,7 +47,7 @@ struct Rule {
     return std::move(*this).rewrite([part](Match& m, Builder&) { return m[part]; });
   }
 
-  std::string_view name;
+  std::string name;
   Kind kind = Kind::kFusion;
   Pattern pattern;
   std::vector<Requirement> requirements;
@@ -56,11 +57,13 @@ struct Rule {
 using Rules = std::vector<Rule>;
 
 inline Rule fusion(std::string_view name, Pattern pattern) {
-  return {.name = name, .kind = Rule::Kind::kFusion, .pattern = std::move(pattern)};
+  return {.name = std::string(name), .kind = Rule::Kind::kFusion, .pattern = std::move(pattern)};
 }
 
 inline Rule simplification(std::string_view name, Pattern pattern) {
-  return {.name = name, .kind = Rule::Kind::kSimplification, .pattern = std::move(pattern)};
+  return {.name = std::string(name),
+          .kind = Rule::Kind::kSimplification,
+          .pattern = std::move(pattern)};
 }
 
 inline Rules join(const std::vector<Rules>& sets) {

@@ -104,9 +104,8 @@ void read_lowering(Keywords& keywords, LoweringOptions& options) {
 void read_options(Keywords& keywords, CompileOptions& options) {
   options.level = keywords.integer("level", 0, kMaxOptimizationLevel);
   keywords.read("disabled_passes", options.disabled_passes);
-  for (const std::string& name : options.disabled_passes) {
-    find_pass(name);
-  }
+  keywords.read("rules", options.rule_files);
+  keywords.read("plugins", options.plugins);
   options.target = keywords.choice<Processor>("target", kProcessorNames);
   keywords.read("tf32", options.tf32);
   keywords.read("unused_padding", options.unused_padding);

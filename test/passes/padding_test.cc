@@ -173,7 +173,7 @@ TEST(Padding, RandomEncodersKeepTheirNumbers) {
     const std::string text = "symbol s in [1, 64]" + random_encoder(random);
     const Module source = parse(text);
     Module optimized = clone(source);
-    run_passes(optimized, pipeline(3), {.verify_each = true});
+    run_passes(optimized, builtin_passes().pipeline(3), {.verify_each = true});
     packed += skips_padding(optimized) ? 1 : 0;
     Session session = session_for(optimized);
     for (const auto& [batch, length] : {std::pair{4, 4}, {3, 9}, {1, 5}, {2, 1}, {0, 3}}) {
@@ -193,7 +193,7 @@ TEST(Padding, ANanInAMaskedTokenStillSpreads) {
     %1 = slice %0 {axis = 1, start = 0, size = 1, step = 1}
     yield %1 })");
   Module packed = clone(source);
-  run_passes(packed, std::array{&find_pass("skip-padding")});
+  run_passes(packed, std::array{&builtin_passes().find("skip-padding")});
   ASSERT_TRUE(skips_padding(packed));
   constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
   const Tensors inputs{f32({2, 3, 1, 1}, {1, 1, kNan, 2, 2, 5}),

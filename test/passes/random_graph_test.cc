@@ -23,7 +23,7 @@ constexpr double kTolerance = 2e-4;
 void compare_levels(std::uint64_t seed, RewriteLog& total) {
   const Module source = random_graph(seed);
   Module optimized = clone(source);
-  const RewriteLog log = run_passes(optimized, pipeline(3), {.verify_each = true});
+  const RewriteLog log = run_passes(optimized, builtin_passes().pipeline(3), {.verify_each = true});
   for (const auto& [rule, count] : log.fired) {
     total.fired[rule] += count;
   }

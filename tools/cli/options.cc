@@ -100,7 +100,7 @@ void add_compile_options(Arguments& arguments, CompileOptions& options) {
                    [&](const std::string& text) {
                      options.level = parse_integer(text, 0, kMaxOptimizationLevel);
                    });
-  add_disabled_passes(arguments, options);
+  add_pass_options(arguments, options);
   arguments.flag("--unused-padding",
                  "Give zeros at the padded positions of outputs, and skip them; implies -O3",
                  [&] { options.unused_padding = true; });
@@ -139,13 +139,26 @@ void add_compile_options(Arguments& arguments, CompileOptions& options) {
                  [&] { options.check_weights = true; });
 }
 
-void add_disabled_passes(Arguments& arguments, CompileOptions& options) {
-  arguments.option(
-      {.names = "--disable-pass",
-       .value = "NAME",
-       .help = "Leave out one of the level's passes; may be repeated",
-       .repeats = true},
-      [&](const std::string& text) { options.disabled_passes.emplace_back(find_pass(text).name); });
+void add_pass_options(Arguments& arguments, CompileOptions& options) {
+  arguments.option({.names = "--disable-pass",
+                    .value = "NAME",
+                    .help = "Leave out one of the level's passes; may be repeated",
+                    .repeats = true},
+                   [&](const std::string& text) { options.disabled_passes.push_back(text); });
+  add_extensions(arguments, options);
+}
+
+void add_extensions(Arguments& arguments, CompileOptions& options) {
+  arguments.option({.names = "--rules",
+                    .value = "FILE.mxrules",
+                    .help = "Also apply these rewrite rules; may be repeated",
+                    .repeats = true},
+                   [&](const std::string& text) { options.rule_files.emplace_back(text); });
+  arguments.option({.names = "--plugin",
+                    .value = "LIB.so",
+                    .help = "Load a plug-in's kernels, ops and passes; may be repeated",
+                    .repeats = true},
+                   [&](const std::string& text) { options.plugins.emplace_back(text); });
 }
 
 void add_json(Arguments& arguments, bool& json) {

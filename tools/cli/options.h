@@ -11,7 +11,10 @@ namespace mxc::cli {
 
 void add_model(Arguments& arguments, std::filesystem::path& model);
 void add_compile_options(Arguments& arguments, CompileOptions& options);
-void add_disabled_passes(Arguments& arguments, CompileOptions& options);
+// --disable-pass, and the extensions.
+void add_pass_options(Arguments& arguments, CompileOptions& options);
+// --rules and --plugin.
+void add_extensions(Arguments& arguments, CompileOptions& options);
 void add_json(Arguments& arguments, bool& json);
 void add_threads(Arguments& arguments, int& threads);
 // --threads and --interpret.

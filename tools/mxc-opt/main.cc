@@ -2,6 +2,7 @@
 #include <ranges>
 
 #include "compiler/jobs/opt.h"
+#include "passes/pipeline.h"
 #include "tools/cli/arguments.h"
 #include "tools/cli/console.h"
 #include "tools/cli/options.h"
@@ -12,7 +13,7 @@ namespace {
 
 std::string pass_list() {
   std::string text = "Passes:";
-  for (const Pass& pass : all_passes()) {
+  for (const Pass& pass : builtin_passes().all()) {
     text += fmt::format("\n  {:<22}{}", pass.name, pass.summary);
   }
   return text;
@@ -26,14 +27,14 @@ void define(Arguments& arguments, OptJob& job) {
                     .repeats = true},
                    [&](const std::string& names) {
                      for (const auto name : std::views::split(names, ',')) {
-                       job.passes.push_back(&find_pass({name.begin(), name.end()}));
+                       job.passes.emplace_back(name.begin(), name.end());
                      }
                    });
   arguments.option({.names = "-O", .value = "0|1|2|3", .help = "Then run this level's passes"},
                    [&](const std::string& text) {
                      job.options.level = parse_integer(text, 0, kMaxOptimizationLevel);
                    });
-  add_disabled_passes(arguments, job.options);
+  add_pass_options(arguments, job.options);
   arguments.option({.names = "--tol",
                     .value = "X",
                     .help = "For --check, as a share of an output's magnitude. Default: 1e-5"},
