@@ -9,6 +9,7 @@ option(MXC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer"
 
 include(cmake/Settings.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Embed.cmake)
 
 add_subdirectory(ir)
 add_subdirectory(frontends/common)
