@@ -1,4 +1,4 @@
-"""The include layering, and clang-tidy's cache and time cap."""
+"""The include layering, the pages' links, and clang-tidy's cache and time cap."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.lint import layering
+from tools.lint import layering, links
 from tools.lint.sources import CPP_SUFFIXES, change_ranks, find_files
 from tools.lint.tidy import Outcome, Tidy
 
@@ -48,6 +48,30 @@ def tidy(tmp_path):
     write(root, headers | {"ir/a.cc": '#include "ir/a.h"\n', "ir/b.cc": ""})
     commit(root)
     return tidy_for(root, tmp_path)
+
+
+def test_the_pages_have_no_broken_link(pytestconfig):
+    pages = find_files(pytestconfig.rootpath, ".md")
+    assert pages
+    assert list(links.broken(pytestconfig.rootpath, pages)) == []
+
+
+def test_a_link_needs_its_file_and_its_heading(tmp_path):
+    page = """# Top
+[a](b.md#the-callers-mxc-file) [b](#top) [c](..) [d](https://example.com) `x[0](y)`
+```
+# Code
+z[0](y)
+```
+[e](c.md) [f](b.md#top)
+[g](#code)
+"""
+    write(tmp_path, {"docs/a.md": page, "docs/b.md": "## The caller's `.mxc` file\n"})
+    assert list(links.broken(tmp_path, [Path("docs/a.md")])) == [
+        "docs/a.md:7: c.md leads nowhere",
+        "docs/a.md:7: b.md#top leads nowhere",
+        "docs/a.md:8: #code leads nowhere",
+    ]
 
 
 def test_the_project_is_layered(pytestconfig):

@@ -1,12 +1,13 @@
-"""Checks the sources with clang-format, ruff, mypy, the include layering and clang-tidy."""
+"""Checks the sources with clang-format, ruff, mypy and clang-tidy, the layering, and links."""
 
 import argparse
 import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
-from tools.lint import layering
+from tools.lint import layering, links
 from tools.lint.sources import CPP_SUFFIXES, UNIT_SUFFIXES, find_files
 from tools.lint.tidy import Outcome, Tidy, tidy_command
 
@@ -54,11 +55,11 @@ def _rewrite(cpp: list[Path], python: list[Path]) -> dict[str, bool]:
     }
 
 
-def _check_layering(cpp: list[Path]) -> bool:
-    violations = list(layering.violations(ROOT, cpp))
-    for violation in violations:
-        print(violation, flush=True)
-    return not violations
+def _finds_none(faults: Iterable[str]) -> bool:
+    found = list(faults)
+    for fault in found:
+        print(fault, flush=True)
+    return not found
 
 
 def _check_tidy(cpp: list[Path], cache: Path, seconds: float | None) -> bool:
@@ -72,7 +73,9 @@ def _check_tidy(cpp: list[Path], cache: Path, seconds: float | None) -> bool:
     return counts[Outcome.FAILED] == 0
 
 
-def _check(cpp: list[Path], python: list[Path], seconds: float | None) -> dict[str, bool]:
+def _check(
+    cpp: list[Path], python: list[Path], pages: list[Path], seconds: float | None
+) -> dict[str, bool]:
     cache = Path(os.environ.get("MXC_CACHE") or Path.home() / ".cache/mxc")
     typed = [file for file in python if file.parts[0] in ("python", "tools")]
     return {
@@ -80,7 +83,8 @@ def _check(cpp: list[Path], python: list[Path], seconds: float | None) -> dict[s
         "ruff check": _passes(["ruff", "check", "--quiet", "--no-cache"], python),
         "ruff format": _passes(["ruff", "format", "--quiet", "--no-cache", "--diff"], python),
         "mypy": _passes(["mypy", "--no-error-summary", f"--cache-dir={cache / 'mypy'}"], typed),
-        "layering": _check_layering(cpp),
+        "layering": _finds_none(layering.violations(ROOT, cpp)),
+        "links": _finds_none(links.broken(ROOT, pages)),
         "clang-tidy": _check_tidy(cpp, cache, seconds),
     }
 
@@ -88,7 +92,10 @@ def _check(cpp: list[Path], python: list[Path], seconds: float | None) -> dict[s
 def main() -> int:
     options = _parse_options()
     cpp, python = _select(options.paths, *CPP_SUFFIXES), _select(options.paths, ".py", ".pyi")
-    results = _rewrite(cpp, python) if options.format else _check(cpp, python, options.tidy_seconds)
+    if options.format:
+        results = _rewrite(cpp, python)
+    else:
+        results = _check(cpp, python, _select(options.paths, ".md"), options.tidy_seconds)
     failed = [name for name, passed in results.items() if not passed]
     if failed:
         print(f"lint: failed: {', '.join(failed)}", file=sys.stderr)
