@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "ir/builder.h"
-#include "ir/ops/registry.h"
 #include "ir/ops/source.h"
 #include "ir/support/limits.h"
 #include "ir/support/names.h"
@@ -63,10 +62,7 @@ class Parser {
 
   void header(Module& module) {
     if (scanner_->accept("mxir")) {
-      const std::int64_t version = scanner_->integer();
-      require(version >= 1 && version <= kTextFormatVersion,
-              "the text has format version {}, but this mxc reads up to {}; use a newer mxc",
-              version, kTextFormatVersion);
+      text::read_version(*scanner_, kTextFormatVersion);
     }
     while (true) {
       if (scanner_->accept("symbol")) {
@@ -140,16 +136,12 @@ class Parser {
     if (scanner_->peek() == '%') {
       scanner_->list("=", [&] { labels.push_back(label()); });
     }
-    const std::string_view name = scanner_->word();
+    const Op& op = text::read_op(*scanner_);
     const std::size_t start = scanner_->mark();
-    const Op* op = ops::find(name);
-    if (op == nullptr) {
-      fail("there is no op {}", quote(name));
-    }
     Builder builder(graph);
     builder.observe([this](const Node& node) { count(node); });
-    const Values inputs = op->arity.most > 0 ? operands(builder) : Values();
-    const Attributes settings = attributes(*op);
+    const Values inputs = op.arity.most > 0 ? operands(builder) : Values();
+    const Attributes settings = attributes(op);
     Regions bodies = regions(graph);
     Types declared;
     for (bool more = scanner_->accept(":"); more; more = scanner_->accept(",")) {
@@ -158,14 +150,14 @@ class Parser {
     builder.set_origin(origin());
 
     scanner_->set_mark(start);
-    const Values& results = builder.create_node(*op, inputs, settings, std::move(bodies)).results();
+    const Values& results = builder.create_node(op, inputs, settings, std::move(bodies)).results();
     require(
         labels.size() == results.size() && (declared.empty() || declared.size() == labels.size()),
-        "{} has {} results here", name, results.size());
+        "{} has {} results here", op.name, results.size());
     for (std::size_t i = 0; i < results.size(); ++i) {
       if (!declared.empty()) {
-        require(declared[i] == results[i]->type(), "{} gives {}, not {}", name, results[i]->type(),
-                declared[i]);
+        require(declared[i] == results[i]->type(), "{} gives {}, not {}", op.name,
+                results[i]->type(), declared[i]);
       }
       define(labels[i], results[i]);
     }
@@ -208,13 +200,10 @@ class Parser {
     Attributes parsed;
     if (scanner_->accept("{")) {
       scanner_->list("}", [&] {
-        const std::string_view name = scanner_->word();
-        const auto spec = std::ranges::find(op.attributes, name,
-                                            [](const AttributeSpec& s) { return s.key->name; });
-        require(spec != op.attributes.end(), "{} has no attribute {}", op.name, name);
-        require(find(parsed, *spec->key) == nullptr, "{} is given twice", name);
+        const AttributeInfo& key = text::read_key(*scanner_, op);
+        require(find(parsed, key) == nullptr, "{} is given twice", key.name);
         scanner_->expect("=");
-        parsed.push_back({.key = spec->key, .value = literals_.attribute(*spec->key)});
+        parsed.push_back({.key = &key, .value = literals_.attribute(key)});
       });
     }
     return parsed;
@@ -265,9 +254,8 @@ Module parse(std::string_view text, const ParseOptions& options) {
     };
   }
   text::Scanner scanner(text);
-  return with_context(
-      [&] { return fmt::format("{}:{}", options.file_name, scanner.location(options.first_line)); },
-      [&] { return Parser(scanner, counting, folded_bytes).module(); });
+  return scanner.locating(options.file_name, options.first_line,
+                          [&] { return Parser(scanner, counting, folded_bytes).module(); });
 }
 
 bool looks_like_ir_text(std::string_view text) {

@@ -15,6 +15,19 @@ std::size_t count_leading(std::string_view text, const Predicate& belongs) {
   return std::ranges::find_if_not(text, belongs) - text.begin();
 }
 
+bool continues_hyphenated(char c) { return continues_word(c) || c == '-'; }
+
+// One column for each byte, so that the caret lines up and no byte can drive a terminal.
+std::string visible(std::string_view text) {
+  std::string shown(text);
+  for (char& c : shown) {
+    if (c < ' ' || c > '~') {
+      c = c == '\t' || c == '\r' ? ' ' : '?';
+    }
+  }
+  return shown;
+}
+
 }  // namespace
 
 char Scanner::peek() {
@@ -38,6 +51,7 @@ bool Scanner::at_end() {
 std::string_view Scanner::take(std::size_t length) {
   mark_ = position_;
   position_ += length;
+  end_ = position_;
   return text_.substr(mark_, length);
 }
 
@@ -69,6 +83,23 @@ std::string_view Scanner::word() {
   return take(count_leading(text_.substr(position_), continues_word));
 }
 
+std::string_view Scanner::hyphenated() {
+  if (!starts_word(peek())) {
+    fail_expected("a name");
+  }
+  return take(count_leading(text_.substr(position_), continues_hyphenated));
+}
+
+std::string_view Scanner::op_name() {
+  const std::string_view first = word();
+  const std::string_view rest = text_.substr(position_);
+  if (!rest.starts_with('.')) {
+    return first;
+  }
+  position_ = mark_;
+  return take(first.size() + 1 + count_leading(rest.substr(1), continues_hyphenated));
+}
+
 std::string Scanner::string() {
   expect("\"");
   std::string contents;
@@ -78,6 +109,7 @@ std::string Scanner::string() {
     contents += text_.substr(position_, stop - position_);
     position_ = stop + 1;
     if (text_[stop] == '"') {
+      end_ = position_;
       return contents;
     }
     const std::string_view escape = text_.substr(position_, 3);
@@ -125,11 +157,32 @@ void Scanner::fail_expected(std::string_view what) {
   fail("expected {}, but found {}", what, rest.empty() ? "the end" : quote(rest.substr(0, length)));
 }
 
-std::string Scanner::location(std::int64_t first_line) const {
-  const std::string_view before = text_.substr(0, mark_);
-  const std::size_t line_start = before.rfind('\n') + 1;  // 0 if there is none.
-  return fmt::format("{}:{}", first_line + std::ranges::count(before, '\n'),
-                     mark_ - line_start + 1);
+std::size_t Scanner::place() {
+  peek();
+  return position_;
+}
+
+std::string_view Scanner::since(std::size_t place) const {
+  return text_.substr(place, std::max(end_, place) - place);
+}
+
+std::int64_t Scanner::lines_before() const {
+  return std::ranges::count(text_.substr(0, mark_), '\n');
+}
+
+Error Scanner::locate(const Error& error, std::string_view file_name,
+                      std::int64_t first_line) const {
+  // A line may hold a whole weight, so only this much is shown on each side of the mark.
+  constexpr std::size_t kReach = 72;
+  const std::size_t line_start = text_.substr(0, mark_).rfind('\n') + 1;  // 0 if there is none.
+  const std::size_t column = mark_ - line_start;
+  const std::size_t indent = std::min(column, kReach);
+  const std::string_view around = text_.substr(mark_ - indent, indent + kReach);
+  return {error.kind(),
+          fmt::format("{}:{}:{}: {}\n  {}\n  {}^", file_name, first_line + lines_before(),
+                      column + 1, error.what(), visible(around.substr(0, around.find('\n'))),
+                      std::string(indent, ' ')),
+          error.where()};
 }
 
 template <typename T>

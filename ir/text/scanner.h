@@ -25,6 +25,10 @@ class Scanner {
   void expect(std::string_view token);
 
   std::string_view word();
+  // A word that may have hyphens in it, as rules and passes do.
+  std::string_view hyphenated();
+  // A word, or `plugin.name` with such a name.
+  std::string_view op_name();
   std::string string();
   // A word or a string.
   std::string name();
@@ -51,15 +55,33 @@ class Scanner {
   // Where the latest token starts: the place that an error is reported at.
   std::size_t mark() const { return mark_; }
   void set_mark(std::size_t mark) { mark_ = mark; }
-  // "line:column" of the mark.
-  std::string location(std::int64_t first_line) const;
+  // Where the next token starts.
+  std::size_t place();
+  // The text from `place` to the end of the latest token.
+  std::string_view since(std::size_t place) const;
+  // How many lines end before the mark.
+  std::int64_t lines_before() const;
+
+  // Calls `action`. To an Error that it raises, adds the file, line and column of the mark, and
+  // that line with a caret under it.
+  template <typename Action>
+  decltype(auto) locating(std::string_view file_name, std::int64_t first_line,
+                          const Action& action) const {
+    try {
+      return action();
+    } catch (const Error& error) {
+      throw locate(error, file_name, first_line);
+    }
+  }
 
  private:
   std::string_view take(std::size_t length);
+  Error locate(const Error& error, std::string_view file_name, std::int64_t first_line) const;
 
   std::string_view text_;
   std::size_t position_ = 0;
   std::size_t mark_ = 0;
+  std::size_t end_ = 0;  // Of the latest token.
 };
 
 // Converts all of `numeral`, or raises an Error. T is an integer type of 64 bits, float or double.

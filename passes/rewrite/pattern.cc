@@ -31,9 +31,10 @@ bool Pattern::may_match(const Op& op) const {
     case Kind::kScalar:
       return &op == &ops::kConstant;
     case Kind::kOp:
+    case Kind::kAbsent:
       return false;
     case Kind::kProduct:
-      if (form_->parts.size() > 1) {
+      if (form_->parts.size() > 1 || form_->as_written) {
         return false;
       }
       break;

@@ -11,6 +11,11 @@
 
 namespace mxc {
 
+namespace mxrules {
+struct Definition;
+struct Statement;
+}  // namespace mxrules
+
 // A handle. One that appears twice in a formula must match the same value both times, and a Match
 // gives that value back for it.
 class Pattern {
@@ -33,7 +38,16 @@ class Pattern {
 };
 
 struct Pattern::Form {
-  enum class Kind : std::uint8_t { kAny, kScalar, kOp, kEither, kProduct, kThrough, kWhere };
+  enum class Kind : std::uint8_t {
+    kAny,
+    kScalar,
+    kOp,
+    kEither,
+    kProduct,
+    kThrough,
+    kWhere,
+    kAbsent,  // In the place of an optional operand that must be left out.
+  };
 
   Kind kind = Kind::kAny;
   std::vector<const Op*> ops;
@@ -41,6 +55,17 @@ struct Pattern::Form {
   bool has_all_operands = false;
   std::optional<double> number;  // A scalar's value or a product's coefficient; none for any.
   std::function<bool(const Value&)> test;
+
+  // The rest is set only in a pattern that was read from text.
+
+  bool may_be_absent = false;
+  // Those that say which op it is, such as a reduction's kind. The rule's conditions do the others.
+  Attributes attributes;
+  // A product with its written order and brackets, which is what integers must match.
+  std::optional<Pattern> as_written;
+  // The rule, and the statement in it, with its types and attributes. A number has no statement.
+  std::shared_ptr<const mxrules::Definition> definition;
+  const mxrules::Statement* statement = nullptr;
 };
 
 namespace pattern {

@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "ir/folding.h"
 #include "ir/ops/elementwise.h"
+#include "passes/rewrite/mismatch.h"
+#include "passes/rules/limits.h"
 
 namespace mxc {
 namespace {
@@ -14,18 +17,8 @@ namespace {
 using Form = Pattern::Form;
 using Kind = Form::Kind;
 
-// The most nodes that one product or `through` covers. It keeps a search's work constant.
-constexpr int kMaxChain = 8;
-
-// Whether `actual` is `wanted` but for rounding. A 16-bit type is allowed a single rounding, since
-// more would let plainly different numbers pass.
-bool is_rounding_of(double actual, double wanted, DType dtype) {
-  if (!is_float(dtype) || wanted == std::round(wanted)) {
-    return actual == wanted;
-  }
-  const double roundings = byte_width(dtype) > 2 ? 4 : 1;
-  return std::abs(actual - wanted) <= roundings * machine_epsilon(dtype) / 2 * std::abs(wanted);
-}
+// What a complete match counts for, since its conditions are checked and its replacement is built.
+constexpr std::int64_t kStepsOfMatch = 50;
 
 }  // namespace
 
@@ -35,26 +28,59 @@ class Search {
  public:
   using Next = std::function<bool()>;
 
-  explicit Search(Node& root) : match_(root) {}
+  // `nearest`, if it is given, keeps the mismatch at which most of the pattern had been found.
+  explicit Search(Node& root, std::optional<Miss>* nearest = nullptr)
+      : match_(root), nearest_(nearest) {}
 
-  const Match& match() const { return match_; }
+  bool run(const Pattern& pattern, const std::function<bool(const Match&)>& accept) {
+    whole_ = &pattern.form();
+    return visit(pattern, match_.root().result(), [&] {
+      spend(kStepsOfMatch);
+      return accept(match_);
+    });
+  }
+
+ private:
+  void spend(std::int64_t steps) {
+    steps_ += steps;
+    if (steps_ > limits::kSearchSteps.most) [[unlikely]] {
+      with_context(
+          [&] { return fmt::format("{} at {}", owner_of(*whole_), describe(match_.root())); },
+          [&] { limits::kSearchSteps.check(steps_); });
+    }
+  }
+
+  // Always false.
+  bool miss(Mismatch mismatch, const Form& form, const Value* value, double number = 0) {
+    const Progress progress{match_.captures_.size(), mismatch, match_.covered_.size()};
+    if (nearest_ != nullptr && (!*nearest_ || progress > furthest_)) {
+      furthest_ = progress;
+      *nearest_ = Miss{.matched_nodes = match_.covered_.size(),
+                       .part = &form,
+                       .value = value,
+                       .reason = describe(mismatch, form, value, number)};
+    }
+    return false;
+  }
 
   bool visit(const Pattern& pattern, Value* value, const Next& next) {
-    if (value == nullptr) {
-      return false;
+    spend(1);
+    const Form& form = pattern.form();
+    if (value == nullptr && form.kind != Kind::kAbsent && !form.may_be_absent) {
+      return miss(Mismatch::kKind, form, value);
     }
     if (const Match::Capture* capture = match_.find(pattern)) {
-      return capture->value == value && next();
+      return capture->value == value ? next() : miss(Mismatch::kOtherValue, form, value);
     }
-    match_.captures_.push_back({.pattern = &pattern.form(), .value = value});
-    const bool found = visit_form(pattern.form(), value, next);
+    match_.captures_.push_back({.pattern = &form, .value = value});
+    const bool found = value == nullptr ? next() : visit_form(form, value, next);
     match_.captures_.pop_back();
     return found;
   }
 
- private:
   // A product, part way through: the graph's factors and the pattern's that are still to pair.
   struct Product {
+    const Form* form = nullptr;
     Values values;
     std::vector<Pattern> factors;
     double coefficient = 1;
@@ -66,14 +92,16 @@ class Search {
     const std::size_t capture = match_.captures_.size() - 1;
     const ProductEnd with_number = [&](double number) {
       match_.captures_[capture].number = number;
-      return (!form.number || is_rounding_of(number, *form.number, value->dtype())) && next();
+      return !form.number || is_rounding_of(number, *form.number, value->dtype())
+                 ? next()
+                 : miss(Mismatch::kNumber, form, value, number);
     };
     switch (form.kind) {
       case Kind::kAny:
         return next();
       case Kind::kScalar: {
         const std::optional<double> number = scalar_of(value);
-        return number && with_number(*number);
+        return number ? with_number(*number) : miss(Mismatch::kKind, form, value);
       }
       case Kind::kOp:
         return visit_op(form, value, next);
@@ -81,12 +109,18 @@ class Search {
         return std::ranges::any_of(form.parts,
                                    [&](const Pattern& part) { return visit(part, value, next); });
       case Kind::kProduct:
-        return is_float(value->dtype()) &&
-               visit_product({.values = {value}, .factors = form.parts}, with_number);
+        if (form.as_written && !is_float(value->dtype())) {
+          return visit(*form.as_written, value, next);
+        }
+        return start_product(form, value, with_number);
       case Kind::kThrough:
         return visit_through(form, value, 0, next);
       case Kind::kWhere:
-        return visit(form.parts.front(), value, [&] { return form.test(*value) && next(); });
+        return visit(form.parts.front(), value, [&] {
+          return form.test(*value) ? next() : miss(Mismatch::kTest, form, value);
+        });
+      case Kind::kAbsent:
+        return miss(Mismatch::kKind, form, value);
     }
     return false;
   }
@@ -106,44 +140,79 @@ class Search {
 
   bool visit_op(const Form& form, const Value* value, const Next& next) {
     Node* node = producer_among(form, value);
-    if (node == nullptr || node->operands().size() < form.parts.size() ||
-        (form.has_all_operands && node->operands().size() > form.parts.size())) {
-      return false;
+    if (node == nullptr || (form.statement != nullptr && node->results().size() != 1)) {
+      return miss(Mismatch::kKind, form, value);
+    }
+    for (const NamedAttribute& wanted : form.attributes) {
+      if (!identical(*find(node->attributes(), *wanted.key), wanted.value)) {
+        return miss(Mismatch::kAttribute, form, value);
+      }
+    }
+    // Many nodes share a constant or an iota, so a rule in text does not take it over.
+    if (form.statement != nullptr && node->operands().empty() && node != &match_.root()) {
+      return next();
     }
     return covering(*node, [&] {
       const Values& operands = node->operands();
+      if (form.has_all_operands && operands.size() > form.parts.size()) {
+        return miss(Mismatch::kMoreOperands, form, value);
+      }
       return visit_all(form.parts, operands, next) ||
-             (node->op().traits.commutative && !form.parts.empty() &&
+             (node->op().traits.commutative && !form.parts.empty() && operands.size() == 2 &&
               visit_all(form.parts, Values{operands[1], operands[0]}, next));
     });
   }
 
+  // The operands past a node's last are absent.
   bool visit_all(std::span<const Pattern> patterns, std::span<Value* const> values,
                  const Next& next) {
-    return patterns.empty() ? next() : visit(patterns.front(), values.front(), [&] {
-      return visit_all(patterns.subspan(1), values.subspan(1), next);
+    if (patterns.empty()) {
+      return next();
+    }
+    return visit(patterns.front(), values.empty() ? nullptr : values.front(), [&] {
+      return visit_all(patterns.subspan(1), values.subspan(values.empty() ? 0 : 1), next);
     });
   }
 
   bool visit_through(const Form& form, Value* value, int nodes, const Next& next) {
-    Node* node = nodes < kMaxChain ? producer_among(form, value) : nullptr;
+    Node* node = nodes < limits::kChainNodes ? producer_among(form, value) : nullptr;
     const auto go_on = [&] { return visit_through(form, node->operand(0), nodes + 1, next); };
     return (node != nullptr && covering(*node, go_on)) || visit(form.parts.front(), value, next);
   }
 
+  // A product in text stands for a node, while one in C++ may be its only factor.
+  bool start_product(const Form& form, Value* value, const ProductEnd& end) {
+    Product product{.form = &form, .factors = form.parts};
+    if (form.as_written) {
+      return expand_factor(product, value, end) || miss(Mismatch::kKind, form, value);
+    }
+    product.values = {value};
+    return is_float(value->dtype()) ? visit_product(std::move(product), end)
+                                    : miss(Mismatch::kKind, form, value);
+  }
+
   bool visit_product(Product product, const ProductEnd& end) {
+    spend(1);
     if (product.values.empty()) {
-      return product.factors.empty() && end(product.coefficient);
+      return product.factors.empty() ? end(product.coefficient)
+                                     : miss(Mismatch::kFactors, *product.form, nullptr);
     }
     Value* value = product.values.back();
     product.values.pop_back();
     if (const std::optional<double> number = scalar_of(value)) {
-      product.coefficient *= *number;
-      return visit_product(std::move(product), end);
+      Product scaled = product;
+      scaled.coefficient *= *number;
+      // In text, a parameter may stand for a scalar.
+      return visit_product(std::move(scaled), end) ||
+             (product.form->as_written && pair_factor(product, value, end));
     }
-    if (!product.factors.empty() && expand_factor(product, value, end)) {
-      return true;
+    if (product.factors.empty()) {
+      return miss(Mismatch::kFactors, *product.form, value);
     }
+    return expand_factor(product, value, end) || pair_factor(product, value, end);
+  }
+
+  bool pair_factor(const Product& product, Value* value, const ProductEnd& end) {
     for (std::size_t i = 0; i < product.factors.size(); ++i) {
       const auto go_on = [&] {
         Product rest = product;
@@ -160,7 +229,7 @@ class Search {
   // Takes `value` apart, if it is itself a product or a division by a number.
   bool expand_factor(Product product, const Value* value, const ProductEnd& end) {
     Node* node = value->producer();
-    if (node == nullptr || ++product.nodes > kMaxChain) {
+    if (node == nullptr || ++product.nodes > limits::kChainNodes) {
       return false;
     }
     const std::optional<double> divisor =
@@ -176,12 +245,32 @@ class Search {
     return covering(*node, [&] { return visit_product(product, end); });
   }
 
+  using Progress = std::tuple<std::size_t, Mismatch, std::size_t>;
+
   Match match_;
+  const Form* whole_ = nullptr;
+  std::int64_t steps_ = 0;
+  std::optional<Miss>* nearest_;
+  Progress furthest_;
 };
 
 bool search(const Pattern& pattern, Node& root, const std::function<bool(const Match&)>& accept) {
-  Search state(root);
-  return state.visit(pattern, root.result(), [&] { return accept(state.match()); });
+  return Search(root).run(pattern, accept);
+}
+
+std::optional<Miss> nearest_miss(const Pattern& pattern, Node& root) {
+  std::optional<Miss> nearest;
+  const bool matches = Search(root, &nearest).run(pattern, [](const Match&) { return true; });
+  return matches ? std::nullopt : nearest;
+}
+
+// A 16-bit type is allowed a single rounding, since more would let plainly different numbers pass.
+bool is_rounding_of(double actual, double wanted, DType dtype) {
+  if (!is_float(dtype) || wanted == std::round(wanted)) {
+    return actual == wanted;
+  }
+  const double roundings = byte_width(dtype) > 2 ? 4 : 1;
+  return std::abs(actual - wanted) <= roundings * machine_epsilon(dtype) / 2 * std::abs(wanted);
 }
 
 std::optional<double> scalar_of(const Value* value) {
