@@ -1,7 +1,9 @@
 mxc_library(mxc_decompositions
   SOURCES
+    activations.cc
     axes.cc
     broadcasting.cc
+    comparisons.cc
     einsum.cc
     expansion.cc
     functions.cc
@@ -9,5 +11,6 @@ mxc_library(mxc_decompositions
     matmul.cc
     recurrent.cc
     selection.cc
+    settling.cc
     slice.cc
   PUBLIC mxc_ir)

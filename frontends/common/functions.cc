@@ -2,16 +2,12 @@
 
 #include <numbers>
 
+#include "frontends/common/comparisons.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/reduction.h"
 
 namespace mxc::decompose {
 namespace {
-
-Formula if_below(Builder& builder, const Formula& x, double limit, Value* below, Value* otherwise) {
-  return x.lift(
-      builder.create(ops::kSelect, {x.apply(ops::kLess, x.number(limit)), below, otherwise}));
-}
 
 Formula root(const Formula& x) { return x.apply(ops::kSqrt); }
 
@@ -26,7 +22,7 @@ Formula expm1(Builder&, const Formula& x) {
 Formula log1p(Builder& builder, const Formula& x) {
   const Formula sum = x + 1.0;
   const Formula plain = sum.apply(ops::kLog);
-  return if_below(builder, x.apply(ops::kAbs), 0.5, plain - ((sum - 1.0 - x) / sum), plain);
+  return choose(builder, is_below(x.apply(ops::kAbs), 0.5), plain - ((sum - 1.0 - x) / sum), plain);
 }
 
 Formula tan(Builder&, const Formula& x) { return x.apply(ops::kSin) / x.apply(ops::kCos); }
@@ -51,7 +47,7 @@ Formula atan(Builder& builder, const Formula& x) {
     angle = angle - ((sine - (slope * cosine)) / (cosine + (slope * sine)));
   }
   const Formula complement = x.number(std::numbers::pi / 2) - angle;
-  return x.apply(ops::kSign) * if_below(builder, size, 1, angle, complement);
+  return x.apply(ops::kSign) * choose(builder, is_below(size, 1), angle, complement);
 }
 
 Formula sinh(Builder& builder, const Formula& x) { return x.apply(ops::kTanh) * cosh(builder, x); }
@@ -67,7 +63,7 @@ Formula asinh(Builder& builder, const Formula& x) {
   const Formula square = x * x;
   const Formula near = log1p(builder, size + (square / (root(square + 1.0) + 1.0)));
   const Formula far = size.apply(ops::kLog) + std::numbers::ln2;
-  return x.apply(ops::kSign) * if_below(builder, size, 0x1p27, near, far);
+  return x.apply(ops::kSign) * choose(builder, is_below(size, 0x1p27), near, far);
 }
 
 Formula acosh(Builder& builder, const Formula& x) {

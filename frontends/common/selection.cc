@@ -1,6 +1,7 @@
 #include "frontends/common/selection.h"
 
-#include "ir/formula.h"
+#include "frontends/common/axes.h"
+#include "frontends/common/comparisons.h"
 #include "ir/ops/assembly.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/gather.h"
@@ -19,6 +20,20 @@ Formula flat_mask(Builder& builder, Value* mask) {
 }
 
 }  // namespace
+
+// Looking an index up in 0, 1, 2... does both.
+Formula checked_index(Builder& builder, Value* index, const Dim& length) {
+  return {builder, ops::gather(builder, ops::iota(builder, length), index, 0)};
+}
+
+Value* keep_triangle(Builder& builder, Value* x, Value* diagonal, bool upper) {
+  require_rank_at_least(x, 2, "the input");
+  const Formula rows(builder, positions(builder, x->dim(-2), 0, 2));
+  const Formula offsets = rows.lift(positions(builder, x->dim(-1), 1, 2)) - rows;
+  const Formula keeps = upper ? rows.lift(diagonal).apply(ops::kLessEqual, offsets)
+                              : offsets.apply(ops::kLessEqual, diagonal);
+  return choose(builder, keeps, x, ops::scalar(builder, x->dtype(), 0));
+}
 
 Picked sort(Builder& builder, Value* x, std::int64_t axis, bool descending) {
   return top_k(builder, x, axis, x->dim(axis), descending);

@@ -1,11 +1,18 @@
-// Picking elements by their order or by a mask.
+// Picking elements by their position, by their order or by a mask.
 #pragma once
 
 #include <cstdint>
 
-#include "ir/builder.h"
+#include "ir/formula.h"
 
 namespace mxc::decompose {
+
+// Counts negative indices from the front. A run raises an Error for one that is out of range.
+Formula checked_index(Builder& builder, Value* index, const Dim& length);
+
+// Keeps the elements of each matrix with column - row ≥ diagonal if `upper`, and otherwise those
+// with ≤. The others become 0. `diagonal` is an i64 scalar.
+Value* keep_triangle(Builder& builder, Value* x, Value* diagonal, bool upper);
 
 struct Picked {
   Value* values = nullptr;

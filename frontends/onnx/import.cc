@@ -1,10 +1,10 @@
 #include "frontends/onnx/import.h"
 
 #include <algorithm>
-#include <exception>
 #include <iterator>
 #include <set>
 
+#include "frontends/common/settling.h"
 #include "frontends/onnx/file/reader.h"
 #include "frontends/onnx/graph/signature.h"
 #include "frontends/onnx/graph/translator.h"
@@ -12,8 +12,8 @@
 #include "ir/contract.h"
 #include "ir/ops/control.h"
 #include "ir/ops/dynamic.h"
+#include "ir/ops/op_set.h"
 #include "ir/ops/source.h"
-#include "ir/verifier.h"
 
 namespace mxc {
 namespace {
@@ -21,22 +21,19 @@ namespace {
 using from_onnx::Signature;
 using from_onnx::SourceModel;
 
-// Real models settle in two or three rounds. Stopping early only leaves some guards in place.
-constexpr int kMaxRounds = 16;
-
-Module empty_module(const SourceModel& model, const Signature& signature) {
-  Module module{.input_names = signature.names,
-                .output_names = model.graph.outputs,
-                .frozen_inputs = signature.frozen,
-                .metadata = model.metadata};
-  for (const TensorType& type : signature.types) {
-    module.graph->add_argument(type);
-  }
-  return module;
+void copy_interface(const SourceModel& model, const Signature& signature, Module& module) {
+  module.input_names = signature.names;
+  module.output_names = model.graph.outputs;
+  module.frozen_inputs = signature.frozen;
+  module.metadata = model.metadata;
 }
 
 Module outline_of(const SourceModel& model, const Signature& signature) {
-  Module module = empty_module(model, signature);
+  Module module;
+  copy_interface(model, signature, module);
+  for (const TensorType& type : signature.types) {
+    module.graph->add_argument(type);
+  }
   Builder builder(*module.graph);
   builder.set_origin(
       Origin("the graph is specialised for the values of its inputs before it runs"));
@@ -46,35 +43,19 @@ Module outline_of(const SourceModel& model, const Signature& signature) {
   return module;
 }
 
-// A translation's guards teach facts about the symbols, such as "length <= 512". Translating again
-// with those gives simpler shapes, and may get past a node that could not be translated without.
-Module translate_until_settled(const SourceModel& model, Signature signature,
-                               const InputValues& fixed, std::set<std::size_t>& wanted) {
-  for (int round = 1;; ++round) {
-    Module module = empty_module(model, signature);
-    std::exception_ptr failure;
-    try {
-      wanted.clear();
-      from_onnx::translate(model, signature.names, fixed, *module.graph, wanted);
-    } catch (const Error&) {
-      failure = std::current_exception();
-    }
-    const Substitution facts = solve_guards(*module.graph);
-    if (facts.empty() || round == kMaxRounds) {
-      if (failure) {
-        std::rethrow_exception(failure);
-      }
-      erase_dead_nodes(*module.graph);
-      verify(module);
-      return module;
-    }
-    for (TensorType& type : signature.types) {
-      type.shape = substitute(type.shape, facts);
-    }
-  }
+// After a failure, `wanted` has the inputs whose values the translation has asked for.
+Module translate_model(const SourceModel& model, const Signature& signature,
+                       const InputValues& fixed, std::set<std::size_t>& wanted) {
+  return translate_until_settled(signature.types, [&](Module& module) {
+    copy_interface(model, signature, module);
+    wanted.clear();
+    from_onnx::translate(model, signature.names, fixed, *module.graph, wanted);
+  });
 }
 
-bool is_supported(std::string_view op) { return from_onnx::find_converter(op) != nullptr; }
+bool is_supported(std::string_view op) {
+  return from_onnx::find_converter(op) != nullptr || ops::find_by_onnx_name(op) != nullptr;
+}
 
 Signature signature_of(const Module& outline) {
   Signature signature{.names = outline.input_names, .frozen = outline.frozen_inputs};
@@ -90,7 +71,7 @@ SpecializedModule specialize(const SourceModel& model, const Module& outline,
   for (InputValues fixed;;) {
     std::set<std::size_t> wanted;
     try {
-      Module module = translate_until_settled(model, signature_of(outline), fixed, wanted);
+      Module module = translate_model(model, signature_of(outline), fixed, wanted);
       return {.module = std::move(module), .fixed = std::move(fixed)};
     } catch (const Error&) {
       const std::size_t before = fixed.size();
@@ -120,8 +101,7 @@ Module import_onnx(const std::filesystem::path& path, const OnnxImportOptions& o
       with_context(file_name, [&] { return from_onnx::make_signature(model, options); });
   std::set<std::size_t> wanted;
   try {
-    return with_context(file_name,
-                        [&] { return translate_until_settled(model, signature, {}, wanted); });
+    return with_context(file_name, [&] { return translate_model(model, signature, {}, wanted); });
   } catch (const Error& error) {
     if (wanted.empty()) {
       throw;

@@ -51,4 +51,4 @@ mxc_library(mxc_torch
     import.cc
     program.cc
   PUBLIC mxc_ir
-  PRIVATE mxc_torch_ops libzip::zip nlohmann_json::nlohmann_json)
+  PRIVATE mxc_decompositions mxc_torch_ops libzip::zip nlohmann_json::nlohmann_json)

@@ -4,23 +4,19 @@
 
 #include <algorithm>
 #include <array>
-#include <exception>
 #include <ranges>
 
+#include "frontends/common/settling.h"
 #include "frontends/torch/file/reader.h"
 #include "frontends/torch/graph/boundary.h"
 #include "frontends/torch/graph/inputs.h"
 #include "frontends/torch/graph/translator.h"
 #include "ir/contract.h"
 #include "ir/ops/control.h"
-#include "ir/verifier.h"
 
 namespace mxc {
 namespace from_torch {
 namespace {
-
-// Real models settle in two rounds. Stopping early only leaves some guards in place.
-constexpr int kMaxRounds = 16;
 
 std::shared_ptr<const Program> read_replacement(const std::filesystem::path& path) {
   const std::shared_ptr<const MappedFile> file = MappedFile::open(path);
@@ -39,12 +35,6 @@ Program read_with_replacements(const std::shared_ptr<const MappedFile>& file,
         [&] { replace_module(program, path, read_replacement(options.replacements.at(path))); });
   }
   return program;
-}
-
-void substitute_all(Types& types, const Substitution& substitution) {
-  for (TensorType& type : types) {
-    type.shape = substitute(type.shape, substitution);
-  }
 }
 
 Substitution narrowing(const Types& types, const SymbolRanges& wanted) {
@@ -115,38 +105,15 @@ void translate(const Program& program, Module& module) {
   ops::yield(region.builder(), results);
 }
 
-// A translation's guards teach facts about the symbols, such as "length <= 512". Translating again
-// with those gives simpler shapes, and may get past a node that could not be translated without.
-Module translate_until_settled(const Program& program, Types types) {
-  for (int round = 1;; ++round) {
-    Module module;
-    for (const TensorType& type : types) {
-      module.graph->add_argument(type);
-    }
-    std::exception_ptr failure;
-    try {
-      translate(program, module);
-    } catch (const Error&) {
-      failure = std::current_exception();
-    }
-    const Substitution facts = solve_guards(*module.graph);
-    if (facts.empty() || round == kMaxRounds) {
-      if (failure) {
-        std::rethrow_exception(failure);
-      }
-      return module;
-    }
-    substitute_all(types, facts);
-  }
-}
-
 TorchModel import_program(const Program& program, const SymbolRanges& dims) {
   require_supported_ops(program);
   Types types = input_types(program);
-  substitute_all(types, narrowing(types, dims));
-  TorchModel model{.module = translate_until_settled(program, types)};
-  erase_dead_nodes(*model.module.graph);
-  verify(model.module);
+  const Substitution ranges = narrowing(types, dims);
+  for (TensorType& type : types) {
+    type.shape = substitute(type.shape, ranges);
+  }
+  TorchModel model{.module = translate_until_settled(
+                       types, [&](Module& module) { translate(program, module); })};
   for_each_node(program.graph, [&](const SourceNode& node) {
     ++model.source_ops[std::string(without_overload(node.op))];
   });

@@ -40,6 +40,17 @@ TEST(OnnxActivation, SoftplusDoesNotOverflow) {
                     f32({3}, {0, std::log(2), 200})));
 }
 
+// A model may divide by such a value, or take its logarithm.
+TEST(OnnxActivation, SmallResultsKeepTheirDigits) {
+  EXPECT_TRUE(gives("(float[2] x) => (float y) { s = Softplus(x)  y = Log(s) }",
+                    {f32({2}, {-20, -60})}, f32({2}, {-20, -60})));
+  for (const std::string_view op : {"Elu", "Celu", "Selu<alpha = 1.0, gamma = 1.0>"}) {
+    EXPECT_TRUE(gives(fmt::format("(float[1] x) => (float y) {{ e = {}(x)  y = Div(e, x) }}", op),
+                      {f32({1}, {-1e-9})}, f32({1}, {1})))
+        << op;
+  }
+}
+
 TEST(OnnxActivation, ClipHadAttributes) {
   EXPECT_TRUE(gives({"(float[3] x) => (float y) { y = Clip<min = 0.0, max = 6.0>(x) }", 10},
                     {f32({3}, {-1, 3, 7})}, f32({3}, {0, 3, 6})));

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "frontends/common/axes.h"
+#include "frontends/common/selection.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/folding.h"
 #include "ir/ops/elementwise.h"
@@ -37,11 +38,6 @@ Values gather(Call& call) {
   const std::int64_t axis = call.get_axis(0, data->rank());
   assume_in_range(call.builder(), indices, data->dim(axis));
   return {kGather(call.builder(), data, indices, axis)};
-}
-
-// Looking an index up in 0, 1, 2... both checks it and counts it from the front.
-Formula checked_index(Builder& builder, Value* index, const Dim& length) {
-  return {builder, ops::gather(builder, ops::iota(builder, length), index, 0)};
 }
 
 // How many of the data's axes the last axis of `indices` addresses.
@@ -143,17 +139,11 @@ Values one_hot(Call& call) {
                                         ops::slice(builder, values, 0, 0, 1)})};
 }
 
-// Keeps the elements with column - row ≥ k if `upper`, and otherwise those with column - row ≤ k.
 Values triangle(Call& call) {
   Builder& builder = call.builder();
-  const Formula x = call.input(0);
-  require_rank_at_least(x, 2, "the input");
-  const Formula rows = x.lift(positions(builder, x->dim(-2), 0, 2));
-  const Formula offsets = x.lift(positions(builder, x->dim(-1), 1, 2)) - rows;
-  const Formula k = call.has_input(1) ? x.lift(as_scalar(builder, call.input(1))) : rows.number(0);
-  const Formula keep = call.get_flag("upper", true) ? k.apply(ops::kLessEqual, offsets)
-                                                    : offsets.apply(ops::kLessEqual, k);
-  return {builder.create(ops::kSelect, {keep, x, x.number(0)})};
+  Value* diagonal =
+      call.has_input(1) ? as_scalar(builder, call.input(1)) : ops::scalar(builder, DType::kI64, 0);
+  return {keep_triangle(builder, call.input(0), diagonal, call.get_flag("upper", true))};
 }
 
 // A vector with an entry for each item of a batch, shaped to broadcast to `x`.

@@ -6,6 +6,7 @@
 
 #include "frontends/common/axes.h"
 #include "frontends/common/broadcasting.h"
+#include "frontends/common/comparisons.h"
 #include "frontends/common/einsum.h"
 #include "frontends/onnx/ops/table.h"
 #include "ir/ops/elementwise.h"
@@ -65,19 +66,16 @@ Values gemm(Call& call) {
 // Step k of Gaussian elimination, with the largest element of the column as the pivot. Gives the
 // matrices and the products of their pivots.
 Values eliminate_column(Builder& builder, Value* k, Value* matrices, Value* product) {
-  const auto choose = [&](Value* condition, Value* if_true, Value* if_false) {
-    return Formula(builder, builder.create(ops::kSelect, {condition, if_true, if_false}));
-  };
   const auto line = [&](Value* x, std::int64_t axis) {
     return Formula(builder, ops::gather(builder, x, unsqueeze(builder, k, {0}), axis));
   };
   const Formula rows(builder, positions(builder, matrices->dim(1), 1, 3));
   const Formula sizes = line(matrices, 2).apply(ops::kAbs);
-  Value* candidates = choose(rows.apply(ops::kLess, k), sizes.number(-1), sizes);
+  Value* candidates = choose(builder, rows.apply(ops::kLess, k), sizes.number(-1), sizes);
   const Formula best(builder, ops::arg_reduce(builder, candidates, Reduction::kMax, 1, false));
-  Value* others = choose(rows.apply(ops::kEqual, best), k, rows);
-  Value* order =
-      ops::broadcast(builder, choose(rows.apply(ops::kEqual, k), best, others), matrices->shape());
+  Value* others = choose(builder, rows.apply(ops::kEqual, best), k, rows);
+  Value* order = ops::broadcast(builder, choose(builder, rows.apply(ops::kEqual, k), best, others),
+                                matrices->shape());
   const Formula swapped(builder, ops::gather_elements(builder, matrices, order, 1));
 
   const Formula row = line(swapped, 1);
@@ -85,8 +83,9 @@ Values eliminate_column(Builder& builder, Value* k, Value* matrices, Value* prod
   const Formula zero = pivot.number(0);
   const Formula stays =
       rows.apply(ops::kLessEqual, k).apply(ops::kOr, pivot.apply(ops::kEqual, zero));
-  const Formula factors = choose(stays, zero, line(swapped, 2) / pivot);
-  return {swapped - (factors * row), choose(best.apply(ops::kEqual, k), pivot, -pivot) * product};
+  const Formula factors = choose(builder, stays, zero, line(swapped, 2) / pivot);
+  return {swapped - (factors * row),
+          choose(builder, best.apply(ops::kEqual, k), pivot, -pivot) * product};
 }
 
 Values determinant(Call& call) {

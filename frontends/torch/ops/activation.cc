@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "frontends/common/activations.h"
 #include "frontends/common/functions.h"
 #include "frontends/torch/ops/operands.h"
 #include "frontends/torch/ops/table.h"
@@ -21,15 +22,7 @@ Values widened(Call& call) {
   return {kFormula(call, x.widened()).cast(x->dtype())};
 }
 
-// x where it is positive or NaN, and otherwise `negative_part`.
-Formula rectify(Call& call, const Formula& x, Value* negative_part) {
-  return choose(call.builder(), is_below(x, 0), negative_part, x);
-}
-
-Values relu(Call& call) {
-  const Formula x = call.tensor();
-  return {is_float(x->dtype()) ? x.apply(ops::kRelu) : x.apply(ops::kMax, x.number(0))};
-}
+Values relu(Call& call) { return {decompose::relu(call.tensor())}; }
 
 Values relu6(Call& call) { return {clamped(call.tensor(), 0, 6)}; }
 
@@ -47,7 +40,7 @@ Values gelu(Call& call) {
 }
 
 Formula leaky_relu(Call& call, const Formula& x) {
-  return rectify(call, x, x * call.get<double>("negative_slope", 0.01));
+  return rectify(call.builder(), x, x * call.get<double>("negative_slope", 0.01));
 }
 
 // Out of training, the slope is the middle of its range.
@@ -56,7 +49,7 @@ Formula random_relu(Call& call, const Formula& x) {
           "it is random in training; call model.eval() before exporting");
   call.ignore("noise");
   const double slope = (call.get<double>("lower", 0.125) + call.get<double>("upper", 1.0 / 3)) / 2;
-  return rectify(call, x, x * slope);
+  return rectify(call.builder(), x, x * slope);
 }
 
 Values random_relu_with_noise(Call& call) {
@@ -71,46 +64,38 @@ Values parametric_relu(Call& call) {
     slopes = x->rank() < 2 ? as_scalar(call.builder(), slopes)
                            : along_axis(call.builder(), slopes, 1, x->rank());
   }
-  return {rectify(call, x, x * slopes)};
+  return {rectify(call.builder(), x, x * slopes)};
 }
 
 Formula elu(Call& call, const Formula& x) {
   const Formula tail = expm1(call.builder(), scaled_by(call, x, "input_scale"));
-  return scaled_by(call, rectify(call, x, scaled_by(call, tail, "alpha")), "scale");
+  return scaled_by(call, rectify(call.builder(), x, scaled_by(call, tail, "alpha")), "scale");
 }
 
 Formula selu(Call& call, const Formula& x) {
-  constexpr double kAlpha = 1.6732632423543772;
-  constexpr double kScale = 1.0507009873554805;
-  return rectify(call, x, expm1(call.builder(), x) * kAlpha) * kScale;
+  return decompose::elu(call.builder(), x, kSeluAlpha) * kSeluScale;
 }
 
 Formula celu(Call& call, const Formula& x) {
-  const auto alpha = call.get<double>("alpha", 1);
-  return rectify(call, x, expm1(call.builder(), x / alpha) * alpha);
+  return decompose::celu(call.builder(), x, call.get<double>("alpha", 1));
 }
 
 Formula hardsigmoid(Call&, const Formula& x) { return clamped(x + 3.0, 0, 6) / 6.0; }
 
 Formula hardswish(Call& call, const Formula& x) { return x * hardsigmoid(call, x); }
 
-// log(1 + eˣ) = max(x, 0) + log(1 + e^-|x|), which cannot overflow.
-Formula soft_rectify(Builder& builder, const Formula& x) {
-  return x.apply(ops::kMax, x.number(0)) + log1p(builder, (-x.apply(ops::kAbs)).apply(ops::kExp));
-}
-
 // Above the threshold it is x itself.
 Formula softplus(Call& call, const Formula& x) {
   const Formula scaled = scaled_by(call, x, "beta");
   return choose(call.builder(), is_above(scaled, call.get<double>("threshold", 20)), x,
-                soft_rectify(call.builder(), scaled) / call.get<double>("beta", 1));
+                decompose::softplus(call.builder(), scaled) / call.get<double>("beta", 1));
 }
 
-Formula mish(Call& call, const Formula& x) {
-  return x * soft_rectify(call.builder(), x).apply(ops::kTanh);
-}
+Formula mish(Call& call, const Formula& x) { return decompose::mish(call.builder(), x); }
 
-Formula log_sigmoid(Call& call, const Formula& x) { return -soft_rectify(call.builder(), -x); }
+Formula log_sigmoid(Call& call, const Formula& x) {
+  return -decompose::softplus(call.builder(), -x);
+}
 
 // Makes 0 of what lies within ±lambd. The rest stays, or if kSoft moves towards 0 by as much.
 template <bool kSoft>

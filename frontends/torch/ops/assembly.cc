@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "frontends/common/selection.h"
 #include "frontends/torch/ops/operands.h"
 #include "frontends/torch/ops/table.h"
 #include "ir/ops/elementwise.h"
@@ -242,18 +243,10 @@ Values channel_shuffle(Call& call) {
                   dims_between(x, 1, x->rank()))};
 }
 
-// Keeps the elements with column - row ≥ diagonal if kUpper, and otherwise those with ≤.
 template <bool kUpper>
 Values triangle(Call& call) {
-  Builder& builder = call.builder();
-  const Formula x = call.tensor();
-  require_rank_at_least(x, 2, "the input");
-  const Formula columns = x.lift(positions(builder, x->dim(-1), 1, 2));
-  const Formula offsets = columns - positions(builder, x->dim(-2), 0, 2);
-  const Formula limit = x.lift(call.get<Scalar>("diagonal", {}).value(builder, DType::kI64));
-  const Formula keeps =
-      kUpper ? limit.apply(ops::kLessEqual, offsets) : offsets.apply(ops::kLessEqual, limit);
-  return {choose(builder, keeps, x, x.number(0))};
+  Value* diagonal = call.get<Scalar>("diagonal", {}).value(call.builder(), DType::kI64);
+  return {keep_triangle(call.builder(), call.tensor(), diagonal, kUpper)};
 }
 
 // The last axis of x becomes a diagonal of two new ones.

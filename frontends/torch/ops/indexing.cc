@@ -32,11 +32,6 @@ bool is_mask(const Value* index) {
   return index->dtype() == DType::kBool || index->dtype() == DType::kU8;
 }
 
-// Looking an index up in 0, 1, 2... both checks it and counts it from the front.
-Formula checked_index(Builder& builder, Value* index, const Dim& length) {
-  return {builder, ops::gather(builder, ops::iota(builder, length), index, 0)};
-}
-
 Values embedding(Call& call) {
   // These concern gradients.
   for (const std::string_view name : {"padding_idx", "scale_grad_by_freq", "sparse"}) {

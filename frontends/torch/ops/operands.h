@@ -9,6 +9,7 @@
 
 #include "frontends/common/axes.h"
 #include "frontends/common/broadcasting.h"
+#include "frontends/common/comparisons.h"
 #include "frontends/torch/ops/call.h"
 
 namespace mxc::from_torch {
@@ -59,11 +60,5 @@ List read_list(Call& call, std::string_view name, std::int64_t count, const List
 Formula size_value(Builder& builder, const Dim& size, DType dtype = DType::kI64);
 Formula filled(Builder& builder, DType dtype, const Shape& shape, double value);
 Shape broadcast_shape(Builder& builder, const Values& tensors);
-
-Formula choose(Builder& builder, Value* condition, Value* if_true, Value* if_false);
-Formula is_below(const Formula& x, double limit);
-Formula is_above(const Formula& x, double limit);
-Formula is_exactly(const Formula& x, double value);
-Formula clamped(const Formula& x, double low, double high);
 
 }  // namespace mxc::from_torch
