@@ -3,6 +3,7 @@ mxc_library(mxc_runtime
     dequantize_products.cc
     executor.cc
     expansions.cc
+    fork_guard.cc
     legalize.cc
     lowering.cc
     memory_planner.cc

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "runtime/fork_guard.h"
 #include "runtime/legalize.h"
 #include "runtime/lowering.h"
 
@@ -22,6 +23,7 @@ Model::Model(Module module, std::shared_ptr<const Backend> backend)
     : module_(std::move(module)),
       backend_(std::move(backend)),
       plan_(std::make_unique<const Plan>(lower(module_, *backend_))) {
+  ForkGuard::register_handlers();
   count_fallbacks(*plan_->module.graph, *backend_, fallback_ops_);
 }
 

@@ -1,5 +1,7 @@
 #include "runtime/weight_cache.h"
 
+#include "runtime/fork_guard.h"
+
 namespace mxc {
 
 const std::byte* LazyWeight::packed(Stream& stream) {
@@ -7,6 +9,7 @@ const std::byte* LazyWeight::packed(Stream& stream) {
     return address;
   }
   used_ = true;
+  const ForkGuard guard;
   const std::scoped_lock lock(packing_);
   if (!packed_) {
     const Tensor elements = weight_.load();

@@ -1,9 +1,12 @@
 // Weights are packed by the runs that first need them, and no result shows when that was.
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <barrier>
+#include <latch>
 #include <thread>
 
 #include "ir/builder.h"
@@ -111,6 +114,27 @@ TEST(LazyWeights, OneOfManyCallersLoadsAWeight) {
   }
   callers.clear();
   EXPECT_EQ(loads, 1);
+}
+
+TEST(LazyWeights, AChildThatIsForkedDuringPackingCanUseTheWeight) {
+  std::latch packing(1);
+  const std::shared_ptr<const Model> model = product_with([&] {
+    packing.count_down();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));  // The fork begins meanwhile.
+    return Tensor(DType::kF32, {kSide, kSide});
+  });
+  const auto pack = [&] { Session(model, {.threads = 1}).pack_weights(); };
+  const std::jthread packer(pack);
+  packing.wait();
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    pack();
+    _exit(0);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
 }
 
 TEST(LazyWeights, ARunThatCannotPackLeavesTheSessionUsable) {

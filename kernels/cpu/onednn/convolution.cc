@@ -16,6 +16,7 @@
 #include "kernels/cpu/system/memory.h"
 #include "kernels/cpu/system/parallel.h"
 #include "kernels/cpu/window/convolution.h"
+#include "runtime/fork_guard.h"
 
 namespace mxc::cpu {
 namespace {
@@ -49,6 +50,7 @@ class OneOpenMpThread {
 
 template <typename Action>
 void call_onednn(const Action& action) {
+  const ForkGuard guard;  // For the locks of its cache, and of a ConstantWeight.
   const OneOpenMpThread alone;
   try {
     action();
