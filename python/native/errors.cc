@@ -1,10 +1,6 @@
 #include "python/native/errors.h"
 
-#include <filesystem>
-#include <new>
-#include <stdexcept>
-#include <system_error>
-
+#include "compiler/failure.h"
 #include "runtime/cancellation.h"
 
 namespace mxc::python {
@@ -32,15 +28,6 @@ void set_error(const char* name, std::string_view message) {
   }
 }
 
-std::string describe(const Error& error) {
-  if (error.kind() != ErrorKind::kInternal) {
-    return error.what();
-  }
-  return fmt::format(
-      "{} (this is a fault in mxc, noticed at {}:{}; please report it)", error.what(),
-      std::filesystem::path(error.where().file_name()).filename().string(), error.where().line());
-}
-
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
   try {
     std::rethrow_exception(exception);
@@ -48,18 +35,9 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
     set_error("CancelledError", "the job was interrupted");
   } catch (const Cancelled& error) {
     set_error("CancelledError", error.what());
-  } catch (const Error& error) {
-    set_error(class_of(error.kind()), describe(error));
-  } catch (const std::bad_alloc&) {
-    set_error("ResourceError", "out of memory");
-  } catch (const std::length_error&) {
-    set_error("ResourceError", "out of memory: a size is beyond what can be allocated");
-  } catch (const std::filesystem::filesystem_error& error) {
-    set_error("InputError", error.what());
-  } catch (const std::system_error& error) {
-    set_error("ResourceError", error.what());
-  } catch (const std::exception& error) {
-    set_error("InternalError", describe(Error(ErrorKind::kInternal, error.what())));
+  } catch (const std::exception&) {
+    const Error failure = current_failure();
+    set_error(class_of(failure.kind()), failure.what());
   }
 }
 
