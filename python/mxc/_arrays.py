@@ -23,6 +23,8 @@ def bfloat16_bits(array: NDArray[Any]) -> NDArray[np.uint16] | None:
 
 def host_array(value: Any, name: str) -> NDArray[Any]:
     """An array that an .npz can hold."""
+    # PyTorch exports a view that is still to be negated as if it were not.
+    value = value.resolve_neg() if hasattr(value, "resolve_neg") else value
     try:
         is_foreign = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
         array = np.from_dlpack(value) if is_foreign else _numeric_array(value)

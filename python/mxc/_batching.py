@@ -33,6 +33,9 @@ class Batcher:
         self._padded = _names(_select(model.inputs, list(self._padding), "input"))
         self._exact = _names([it for it in model.inputs if it.name not in self._padding])
         self._check_axes()
+        for info in _select(model.inputs, list(self._padding), "input"):
+            if _as_type_of(info, np.asarray(value := self._padding[info.name])) is None:
+                raise InputError(f"{_describe(info)} cannot be padded with {value!r}")
 
     def _check_axes(self) -> None:
         batch = {axis for it in self.model.inputs for axis in it.shape[:1]}
@@ -128,18 +131,25 @@ def _unnest(value: Any) -> Any:
     return [_unnest(item) for item in value] if nested else value
 
 
-def _convert(row: Mapping[str, Any], info: TensorInfo) -> NDArray[Any]:
+def _as_type_of(info: TensorInfo, array: NDArray[Any]) -> NDArray[Any] | None:
     """Floats may be rounded; any other value must stay as it is."""
+    if array.dtype.kind not in "biuf":
+        return None
+    with np.errstate(invalid="ignore"):
+        converted = array.astype(numpy_dtype(info), copy=False)
+    return converted if converted.dtype.kind == "f" or np.array_equal(converted, array) else None
+
+
+def _convert(row: Mapping[str, Any], info: TensorInfo) -> NDArray[Any]:
     try:
         array = np.asarray(_unnest(row[info.name]))
     except ValueError:
         raise InputError(f"a row of {_describe(info)} has lists of different lengths") from None
-    if array.dtype.kind in "biuf":
-        with np.errstate(invalid="ignore"):
-            converted = array.astype(numpy_dtype(info), copy=False)
-        if converted.dtype.kind == "f" or np.array_equal(converted, array):
-            return converted
-    raise InputError(f"a row of {_describe(info)} has a value that is missing or of another type")
+    if (converted := _as_type_of(info, array)) is None:
+        raise InputError(
+            f"a row of {_describe(info)} has a value that is missing or of another type"
+        )
+    return converted
 
 
 def _stack(rows: Sequence[NDArray[Any]], padding: float) -> NDArray[Any]:

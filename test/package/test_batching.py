@@ -86,6 +86,9 @@ def test_bad_options_are_refused():
         Batcher(Recorder(), 8, {"tokens": 0})
     with pytest.raises(mxc.InputError, match="no output 'logits'"):
         Batcher(Recorder(), 8, outputs=["logits"])
+    for value in (0.5, 2**40, None):
+        with pytest.raises(mxc.InputError, match=f"cannot be padded with {value}"):
+            Batcher(Recorder(), 8, PADDING | {"mask": value}, ["each"])
     with pytest.raises(mxc.InputError, match="at least 1"):
         Batcher(Recorder(), 0)
 

@@ -107,6 +107,11 @@ def test_other_kinds_of_input(negate):
         np.testing.assert_array_equal(negate(x)["y"], (-x).numpy(), strict=True)
 
 
+def test_a_reference_may_be_a_view_that_is_still_to_be_negated(negate):
+    tensor = torch.from_numpy(X)
+    assert mxc.verify(negate, {"x": X, "y": torch.complex(tensor, tensor).conj().imag})
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_each_type_keeps_its_values(dtype):
     model = mxc.compile(unary("Identity", dtype))
