@@ -17,12 +17,21 @@ target_link_libraries(mxc_kernel_suite PUBLIC mxc_runtime mxc_test_support)
 target_compile_options(mxc_kernel_suite PRIVATE -O0)
 
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-mxc_test(cpu_kernel_test SOURCES cpu_convolution_test.cc cpu_attention_test.cc cpu_narrowing_test.cc cpu_test.cc
+mxc_test(cpu_kernel_test
+  SOURCES
+    cpu_attention_test.cc
+    cpu_backends.cc
+    cpu_convolution_test.cc
+    cpu_narrowing_test.cc
+    cpu_test.cc
   LIBRARIES mxc_kernel_suite mxc_cpu OpenMP::OpenMP_CXX)
 
 if(MXC_ONEDNN)
   mxc_test(cpu_without_onednn_test
-    SOURCES cpu_without_onednn_test.cc ${PROJECT_SOURCE_DIR}/kernels/cpu/onednn/absent.cc
+    SOURCES
+      cpu_backends.cc
+      cpu_without_onednn_test.cc
+      ${PROJECT_SOURCE_DIR}/kernels/cpu/onednn/absent.cc
     LIBRARIES mxc_kernel_suite mxc_cpu
     FILTER *Convolution*:WithoutOneDnn.*)
 endif()

@@ -1,4 +1,4 @@
-// The CPU's entry to the kernel suite, and what only the CPU back end promises.
+// What only the CPU back end promises.
 #include <gtest/gtest.h>
 #include <omp.h>
 #include <sched.h>
@@ -15,21 +15,11 @@
 #include "kernels/cpu/backend.h"
 #include "kernels/cpu/system/thread_limit.h"
 #include "runtime/session.h"
-#include "test/kernels/suite.h"
 #include "test/support/errors.h"
 #include "test/support/temporary_directory.h"
 #include "test/support/tensors.h"
 
 namespace mxc::testing {
-
-std::vector<std::shared_ptr<const Backend>> backends_under_test() {
-  std::vector<std::shared_ptr<const Backend>> backends;
-  for (const std::string& name : cpu::instruction_sets()) {
-    backends.push_back(cpu::make_backend({.instruction_set = name}));
-  }
-  return backends;
-}
-
 namespace {
 
 Session session_of(std::string_view text, const SessionOptions& options = {}) {

@@ -5,18 +5,8 @@
 #include "ir/text/parser.h"
 #include "kernels/cpu/backend.h"
 #include "runtime/session.h"
-#include "test/kernels/suite.h"
 
 namespace mxc::testing {
-
-std::vector<std::shared_ptr<const Backend>> backends_under_test() {
-  std::vector<std::shared_ptr<const Backend>> backends;
-  for (const std::string& name : cpu::instruction_sets()) {
-    backends.push_back(cpu::make_backend({.instruction_set = name}));
-  }
-  return backends;
-}
-
 namespace {
 
 TEST(WithoutOneDnn, OurOwnKernelsRunItsConvolutions) {

@@ -9,6 +9,10 @@ from tools.models.variants import Attention, Exporter, Size, Variant
 _REFUSED_BY_PYTORCH = Variant(Exporter.OPSET13, Attention.SDPA)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "models(*names): only for the exports of these models")
+
+
 def pytest_generate_tests(metafunc):
     if "export" not in metafunc.fixturenames:
         return
@@ -19,6 +23,16 @@ def pytest_generate_tests(metafunc):
         for key in catalog.select(size, all_variants=all_variants)
     ]
     metafunc.parametrize("export", keys, indirect=True, scope="module")
+
+
+def _applies(item):
+    marker = item.get_closest_marker("models")
+    return marker is None or item.callspec.params["export"].model in marker.args
+
+
+def pytest_collection_modifyitems(items):
+    """A shorter list of parameters would keep a test from sharing fixtures with the others."""
+    items[:] = filter(_applies, items)
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 TOLERANCE = 1e-3
-LINEAR_IN_LENGTH = {"bert", "deberta", "distilbert", "eurobert", "minilm", "roberta", "t5"}
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,8 @@ def test_every_op_has_a_kernel(compiled):
     assert compiled.report["fallback_ops"] == {}
 
 
-def test_no_tensor_is_length_by_length(mxc, export, compiled):
-    if export.key.model not in LINEAR_IN_LENGTH:
-        pytest.skip("it is not one of the text models whose memory is linear")
+@pytest.mark.models("bert", "deberta", "distilbert", "eurobert", "minilm", "roberta")
+def test_no_tensor_is_length_by_length(mxc, compiled):
     plan = output_of(mxc("inspect", compiled.path, "--plan"))
     shapes = [shape.split(", ") for shape in re.findall(r"%\d+: \w+\[(.*?)\]", plan)]
     names = [[size for size in shape if size.isidentifier()] for shape in shapes]

@@ -20,9 +20,8 @@ class UnsupportedOperation(Exception):  # noqa: N818 (PEP 517 gives the name.)
 
 
 def _missing_prerequisite() -> str | None:
-    if (sys.platform, platform.machine()) != ("linux", "x86_64") or platform.libc_ver()[
-        0
-    ] != "glibc":
+    libc, _ = platform.libc_ver()
+    if (sys.platform, platform.machine(), libc) != ("linux", "x86_64", "glibc"):
         return "Linux on x86-64, with glibc"
     if sys.implementation.name != "cpython" or sysconfig.get_config_var("Py_GIL_DISABLED"):
         return "CPython, with the global interpreter lock"
