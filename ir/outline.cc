@@ -1,5 +1,6 @@
 #include "ir/outline.h"
 
+#include <algorithm>
 #include <memory>
 #include <ranges>
 #include <utility>
@@ -10,36 +11,111 @@
 #include "ir/ops/source.h"
 
 namespace mxc {
+namespace {
+
+class Outliner {
+ public:
+  explicit Outliner(Builder builder)
+      : builder_(std::move(builder)), body_(std::make_unique<Graph>(&builder_.graph())) {}
+
+  void pass(Value* operand) {
+    Value* argument = body_->add_argument(operand->type());
+    if (is_outside(operand)) {
+      copies_.map(operand, argument);
+    }
+    operands_.push_back(operand);
+  }
+
+  // Copies the value into the body, with all that it is computed from.
+  void sink(Value* value) {
+    if (const Constant* constant = constant_of(value)) {
+      copies_.map(value, ops::constant(inside_, *constant));
+      return;
+    }
+    invariant(value->producer() != nullptr, "a fusion reads an input that is not its operand");
+    copy(*value->producer(), [this](Value* operand) { sink(operand); });
+  }
+
+  // `bring` gets each value that the chain reads and that the body does not have yet.
+  Value* finish(std::span<const Node* const> chain, const Op& op,
+                const std::function<void(Value*)>& bring) {
+    Origin origin;
+    for (const Node* node : std::views::reverse(chain)) {
+      copy(*node, bring);
+      origin.merge(node->origin());
+    }
+    ops::yield(inside_, {copies_[chain.front()->result()]});
+    builder_.set_origin(origin);
+    Regions regions;
+    regions.push_back(std::move(body_));
+    return builder_.create_node(op, operands_, {}, std::move(regions)).result();
+  }
+
+ private:
+  bool is_outside(Value* value) const { return value != nullptr && copies_[value] == value; }
+
+  void copy(const Node& node, const std::function<void(Value*)>& bring) {
+    for (Value* operand : node.operands()) {
+      if (is_outside(operand)) {
+        bring(operand);
+      }
+    }
+    if (node.is(ops::kFused)) {
+      copies_.map(node.result(),
+                  Cloner().inline_graph(inside_, node.region(0), copies_[node.operands()]).front());
+    } else {
+      copies_.clone(inside_, node);
+    }
+  }
+
+  Builder builder_;
+  std::unique_ptr<Graph> body_;
+  Builder inside_{*body_};
+  Cloner copies_;
+  Values operands_;
+};
+
+}  // namespace
 
 Value* outline(Builder builder, std::span<const Node* const> chain) {
-  auto body = std::make_unique<Graph>(&builder.graph());
-  Builder inside(*body);
-  Cloner copies;
-  Values operands;
-  Origin origin;
-  for (const Node* node : std::views::reverse(chain)) {
-    for (Value* operand : node->operands()) {
-      if (copies[operand] != operand) {
-        continue;
-      }
-      if (const Constant* constant = operand->rank() == 0 ? constant_of(operand) : nullptr) {
-        copies.map(operand, ops::constant(inside, *constant));
-      } else {
-        copies.map(operand, body->add_argument(operand->type()));
-        operands.push_back(operand);
-      }
-    }
-    if (node->is(ops::kFused)) {
-      copies.map(node->result(),
-                 Cloner().inline_graph(inside, node->region(0), copies[node->operands()]).front());
+  Outliner outliner(std::move(builder));
+  return outliner.finish(chain, ops::kFused, [&](Value* operand) {
+    if (operand->rank() == 0 && constant_of(operand) != nullptr) {
+      outliner.sink(operand);
     } else {
-      copies.clone(inside, *node);
+      outliner.pass(operand);
     }
-    origin.merge(node->origin());
+  });
+}
+
+Value* outline(Builder builder, std::span<const Node* const> chain, const Op& op,
+               const Values& operands) {
+  Outliner outliner(std::move(builder));
+  for (Value* operand : operands) {
+    outliner.pass(operand);
   }
-  ops::yield(inside, {copies[chain.front()->result()]});
-  builder.set_origin(origin);
-  return ops::fused(builder, operands, std::move(body)).front();
+  return outliner.finish(chain, op, [&](Value* operand) { outliner.sink(operand); });
+}
+
+bool is_mixed_fusion(const Node& node) {
+  return node.is(ops::kFused) && !std::ranges::all_of(node.region(0), [](const Node& inner) {
+           return inner.op().traits.elementwise || inner.is_any({&ops::kConstant, &ops::kYield});
+         });
+}
+
+void inline_mixed_fusions(Graph& graph) {
+  for (Node* node = graph.first(); node != nullptr;) {
+    if (is_mixed_fusion(*node)) {
+      node = decompose_in_place(*node);
+      continue;
+    }
+    for (const std::unique_ptr<Graph>& region : node->regions()) {
+      if (!ops::is_fusion(node->op())) {
+        inline_mixed_fusions(*region);
+      }
+    }
+    node = node->next();
+  }
 }
 
 }  // namespace mxc

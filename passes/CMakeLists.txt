@@ -6,7 +6,6 @@ mxc_library(mxc_passes
     convolution/inputs.cc
     convolution/pixels.cc
     convolution/winograd.cc
-    fuse/activations.cc
     fuse/attention.cc
     fuse/distances.cc
     fuse/elementwise_chains.cc
@@ -17,7 +16,6 @@ mxc_library(mxc_passes
     fuse/placement.cc
     fuse/quantized.cc
     fuse/relative.cc
-    fuse/rope.cc
     fuse/scores.cc
     pipeline.cc
     precision/equalization.cc
@@ -31,9 +29,19 @@ mxc_library(mxc_passes
     precision/quantized_weight.cc
     precision/weights.cc
     rewrite/driver.cc
+    rewrite/lineage.cc
     rewrite/match.cc
+    rewrite/mismatch.cc
     rewrite/pattern.cc
     rewrite/search.cc
+    rules/dataflow.cc
+    rules/expression.cc
+    rules/expression_parser.cc
+    rules/lowered_pattern.cc
+    rules/lowering.cc
+    rules/parser.cc
+    rules/rule_file.cc
+    rules/sorts.cc
     simplify/arithmetic.cc
     simplify/broadcasts.cc
     simplify/common_subexpressions.cc
@@ -57,3 +65,9 @@ mxc_library(mxc_passes
     trim/unused_padding.cc
   PUBLIC mxc_ir
   PRIVATE Eigen3::Eigen)
+mxc_embed(mxc_passes mxc::builtin_rule_files
+  fuse/activations.mxrules
+  fuse/norms.mxrules
+  fuse/rope.mxrules
+  simplify/arithmetic.mxrules
+  simplify/layout.mxrules)

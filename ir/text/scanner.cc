@@ -166,8 +166,8 @@ std::string_view Scanner::since(std::size_t place) const {
   return text_.substr(place, std::max(end_, place) - place);
 }
 
-std::int64_t Scanner::lines_before() const {
-  return std::ranges::count(text_.substr(0, mark_), '\n');
+std::int64_t Scanner::lines_between(std::size_t first, std::size_t last) const {
+  return std::ranges::count(text_.substr(first, last - first), '\n');
 }
 
 Error Scanner::locate(const Error& error, std::string_view file_name,
@@ -179,7 +179,7 @@ Error Scanner::locate(const Error& error, std::string_view file_name,
   const std::size_t indent = std::min(column, kReach);
   const std::string_view around = text_.substr(mark_ - indent, indent + kReach);
   return {error.kind(),
-          fmt::format("{}:{}:{}: {}\n  {}\n  {}^", file_name, first_line + lines_before(),
+          fmt::format("{}:{}:{}: {}\n  {}\n  {}^", file_name, first_line + lines_between(0, mark_),
                       column + 1, error.what(), visible(around.substr(0, around.find('\n'))),
                       std::string(indent, ' ')),
           error.where()};

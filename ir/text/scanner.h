@@ -59,8 +59,8 @@ class Scanner {
   std::size_t place();
   // The text from `place` to the end of the latest token.
   std::string_view since(std::size_t place) const;
-  // How many lines end before the mark.
-  std::int64_t lines_before() const;
+  // How many lines end between two places.
+  std::int64_t lines_between(std::size_t first, std::size_t last) const;
 
   // Calls `action`. To an Error that it raises, adds the file, line and column of the mark, and
   // that line with a caret under it.

@@ -12,6 +12,7 @@ namespace {
 
 // Bounds the values that a kernel must keep at hand.
 constexpr std::size_t kMaxChainLength = 24;
+constexpr std::string_view kElementwiseChain = "elementwise-chain";
 
 using Chain = std::vector<Node*>;
 
@@ -65,11 +66,12 @@ Node* replace_by_fused(const Chain& chain) {
 void fuse_elementwise_chains(Graph& graph, RewriteLog& log) {
   for (Node* node = graph.last(); node != nullptr; node = node->previous()) {
     if (is_chainable(*node)) {
-      if (const Chain chain = grow_chain(*node); chain.size() > 1) {
+      const Chain chain = grow_chain(*node);
+      if (chain.size() > 1 && log.allows(kElementwiseChain, chain)) {
         node = replace_by_fused(chain);
-        log.count("elementwise-chain");
+        log.count(kElementwiseChain);
       }
-    } else if (!node->is(ops::kFused)) {
+    } else if (!ops::is_fusion(node->op()) || is_mixed_fusion(*node)) {
       for (const std::unique_ptr<Graph>& region : node->regions()) {
         fuse_elementwise_chains(*region, log);
       }

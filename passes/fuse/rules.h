@@ -2,15 +2,15 @@
 #pragma once
 
 #include "passes/rewrite/log.h"
-#include "passes/rewrite/rule.h"
+#include "passes/rules/rule_file.h"
 
 namespace mxc {
 
 // GELU, SiLU and SiLU gating.
-Rules activation_rules();
+inline Rules activation_rules() { return builtin_rules("activations.mxrules"); }
 // Layer and RMS norms, with their scale, shift and residual; and softmax.
 Rules norm_rules();
-Rules rope_rules();
+inline Rules rope_rules() { return builtin_rules("rope.mxrules"); }
 Rules attention_rules();
 // The terms of an attention's bias that depend on the distance between query and key.
 Rules relative_attention_rules();

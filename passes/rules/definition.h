@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -41,6 +42,7 @@ struct Statement {
   bool is_constant = false;
   bool is_scalar = false;
   bool is_optional = false;
+  bool is_certain = false;  // Whether every match has it, whichever alternatives it takes.
 
   std::string text;
   std::size_t place = 0;
@@ -64,6 +66,7 @@ struct Definition {
   std::vector<Statement> parameters;
   std::string before;  // A pass; empty for the default.
   Block pattern;
+  std::string refusal;  // If given, for each of the pattern's types and attributes.
   std::vector<Clause> clauses;
   std::optional<Block> replacement;  // None to keep the matched nodes, as a fusion's body.
 
@@ -72,5 +75,24 @@ struct Definition {
   std::size_t place = 0;
   std::size_t before_place = 0;
 };
+
+// Whether the statement's op lets this operand be left out.
+inline bool may_be_absent(const Statement& statement, std::size_t operand) {
+  return statement.op != nullptr && operand >= statement.op->arity.required &&
+         statement.op->arity.most != Arity::kVariadic;
+}
+
+// Visits each expression of the statement as a whole: operands, attributes, and then its type.
+inline void for_each_expression(const Statement& statement,
+                                const std::function<void(const Expression&)>& visit) {
+  for (const Expression& operand : statement.operands) {
+    visit(operand);
+  }
+  for (const Setting& setting : statement.settings) {
+    visit(setting.value);
+  }
+  visit(statement.type.dtype);
+  visit(statement.type.shape);
+}
 
 }  // namespace mxc::mxrules

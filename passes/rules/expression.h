@@ -32,6 +32,12 @@ struct Expression {
   std::size_t place = 0;  // In the file's text.
 };
 
+// `_` or `...`
+inline bool is_wildcard(const Expression& expression) {
+  return expression.kind == Expression::Kind::kAnything ||
+         (expression.kind == Expression::Kind::kRest && expression.name.empty());
+}
+
 // What the names and the values in an expression stand for.
 struct Scope {
   std::function<Attribute(const std::string& name)> name;
@@ -43,6 +49,10 @@ struct Scope {
 Attribute evaluate(const Expression& expression, const Scope& scope);
 // The same, for an expression that gives an integer or a real number.
 double evaluate_number(const Expression& expression, const Scope& scope);
+// The same, for a condition. One that has no result does not hold.
+bool holds(const Expression& test, const Scope& scope);
+// What `test` gives, or false if it raises an Error about the input.
+bool unless_refused(const std::function<bool()>& test);
 
 // Whether `actual` has the form of `expression`, in which `_` and `...` stand for anything.
 // Where the integers are axes, a negative one is taken to have `rank` added.

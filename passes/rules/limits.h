@@ -25,8 +25,8 @@ inline constexpr Limit kRuleExpressionDepth{
     .most = 32, .unit = "levels", .complaint = "an expression nests too deeply"};
 inline constexpr Limit kRuleExpressionTerms{
     .most = 128, .unit = "terms", .complaint = "an expression is too long"};
-inline constexpr Limit kRuleConstantBytes{
-    .most = 65536, .unit = "bytes", .complaint = "the constant is too large for a rule"};
+inline constexpr Limit kRuleConstantElements{
+    .most = 1024, .unit = "elements", .complaint = "the constant is too large for a rule"};
 
 // For one pattern at one node. Commutative ops and alternatives multiply the ways to try.
 inline constexpr Limit kSearchSteps{

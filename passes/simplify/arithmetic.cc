@@ -4,19 +4,17 @@
 
 #include "ir/folding.h"
 #include "ir/formula.h"
-#include "ir/ops/activation.h"
 #include "ir/ops/elementwise.h"
 #include "ir/ops/layout.h"
 #include "ir/ops/source.h"
 #include "passes/rewrite/rebuild.h"
+#include "passes/rules/rule_file.h"
 #include "passes/simplify/rules.h"
 
 namespace mxc {
 namespace {
 
 using namespace pattern;
-
-bool is_bool(const Value& value) { return value.dtype() == DType::kBool; }
 
 // An operand filled with one number becomes a scalar.
 Rule scalar_operand() {
@@ -45,22 +43,6 @@ Rule constant_to_the_right() {
       });
 }
 
-Rule neutral_operand() {
-  const Pattern x = any();
-  return simplification("neutral-operand",
-                        either({x + 0.0, x - 0.0, op(ops::kMul, {x, 1.0}), op(ops::kDiv, {x, 1.0}),
-                                op(ops::kPow, {x, 1.0}), op(ops::kAnd, {x, 1.0}).where(is_bool),
-                                op(ops::kOr, {x, 0.0})}))
-      .to(x);
-}
-
-Rule double_negation() {
-  const Pattern x = any();
-  return simplification("double-negation", either({op(ops::kNeg, {op(ops::kNeg, {x})}),
-                                                   op(ops::kNot, {op(ops::kNot, {x})})}))
-      .to(x);
-}
-
 Rule small_power() {
   const Pattern x = any();
   const Pattern exponent = scalar();
@@ -74,26 +56,6 @@ Rule small_power() {
       });
 }
 
-Rule max_to_relu() {
-  const Pattern x = any().where([](const Value& value) { return is_float(value.dtype()); });
-  return simplification("max-to-relu", op(ops::kMax, {x, 0.0})).rewrite([=](Match& m, Builder& b) {
-    return b.create(ops::kRelu, {m[x]});
-  });
-}
-
-// A leaky ReLU with a slope in (0, 1] is the larger of its two lines.
-Rule leaky_relu_to_max() {
-  const Pattern x = any();
-  const Pattern slope = scalar();
-  const Pattern sloped = op(ops::kMul, {x, slope});
-  return simplification("leaky-relu-to-max",
-                        op(ops::kSelect, {op(ops::kLess, {x, 0.0}), sloped, x}))
-      .rewrite([=](Match& m, Builder& b) {
-        const bool is_gentle = m.number(slope) > 0 && m.number(slope) <= 1;
-        return is_gentle ? b.create(ops::kMax, {m[x], m[sloped]}) : nullptr;
-      });
-}
-
 Rule decided_select() {
   const Pattern condition = scalar();
   const Pattern if_true = any();
@@ -101,17 +63,6 @@ Rule decided_select() {
   return simplification("decided-select", op(ops::kSelect, {condition, if_true, if_false}))
       .rewrite([=](Match& m, Builder& b) {
         return ops::broadcast(b, m[m.number(condition) != 0 ? if_true : if_false], m.shape());
-      });
-}
-
-Rule negated_select() {
-  const Pattern condition = any();
-  const Pattern first = any();
-  const Pattern second = any();
-  return simplification("negated-select",
-                        op(ops::kSelect, {op(ops::kNot, {condition}), first, second}))
-      .rewrite([=](Match& m, Builder& b) {
-        return b.create(ops::kSelect, {m[condition], m[second], m[first]});
       });
 }
 
@@ -154,19 +105,12 @@ Rule cast_chain() {
       });
 }
 
-// The driver turns this down unless the type is the same.
-Rule idle_cast() {
-  const Pattern x = any();
-  return simplification("idle-cast", op(ops::kCast, {x})).to(x);
-}
-
 }  // namespace
 
 Rules arithmetic_rules() {
-  return {scalar_operand(),  constant_to_the_right(), neutral_operand(),
-          double_negation(), small_power(),           max_to_relu(),
-          decided_select(),  negated_select(),        idle_cast(),
-          cast_chain(),      leaky_relu_to_max()};
+  return join({{scalar_operand(), constant_to_the_right()},
+               builtin_rules("arithmetic.mxrules"),
+               {small_power(), decided_select(), cast_chain()}});
 }
 
 }  // namespace mxc

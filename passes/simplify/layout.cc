@@ -5,6 +5,7 @@
 #include "ir/ops/assembly.h"
 #include "ir/ops/matmul.h"
 #include "passes/rewrite/rebuild.h"
+#include "passes/rules/rule_file.h"
 #include "passes/simplify/rules.h"
 
 namespace mxc {
@@ -21,29 +22,6 @@ Rule idle_layout() {
   return simplification("idle-layout", either({op(ops::kReshape, {x}), forward_slice,
                                                op(ops::kConcat, {x}), op(ops::kPad, {x, any()})}))
       .rewrite([=](Match& m, Builder&) { return m[x]->shape() == m.shape() ? m[x] : nullptr; });
-}
-
-Rule merge_reshapes() {
-  const Pattern x = any();
-  return simplification("merge-reshapes", op(ops::kReshape, {op(ops::kReshape, {x})}))
-      .rewrite([=](Match& m, Builder& b) { return ops::reshape(b, m[x], m.shape()); });
-}
-
-Rule merge_slices() {
-  const Pattern x = any();
-  const Pattern first = op(ops::kSlice, {x});
-  return simplification("merge-slices", op(ops::kSlice, {first}))
-      .rewrite([=](Match& m, Builder& b) -> Value* {
-        const Node& inner = m.node(first);
-        const Node& outer = m.root();
-        if (inner.get(attr::kAxis) != outer.get(attr::kAxis)) {
-          return nullptr;
-        }
-        const std::int64_t step = inner.get(attr::kStep);
-        return ops::slice(b, m[x], outer.get(attr::kAxis),
-                          inner.get(attr::kStart) + (outer.get(attr::kStart) * step),
-                          outer.get(attr::kSize), checked_multiply(step, outer.get(attr::kStep)));
-      });
 }
 
 // A slice that lies within one part of a concatenation.
@@ -106,8 +84,9 @@ Rule unflatten_linear() {
 }  // namespace
 
 Rules layout_rules() {
-  return {idle_layout(),     merge_reshapes(),   merge_slices(),
-          slice_of_concat(), drop_empty_parts(), unflatten_linear()};
+  return join({{idle_layout()},
+               builtin_rules("layout.mxrules"),
+               {slice_of_concat(), drop_empty_parts(), unflatten_linear()}});
 }
 
 }  // namespace mxc
