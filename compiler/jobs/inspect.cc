@@ -30,7 +30,11 @@ InspectReport inspect(const InspectJob& job, const Observer& observer) {
   if (source.outline) {
     return inspect_outline(source, job, observer);
   }
-  Module module = runnable_module(source, job.options, {}, observer);
+  return inspect_module(job, source, runnable_module(source, job.options, {}, observer), observer);
+}
+
+InspectReport inspect_module(const InspectJob& job, const Source& source, Module module,
+                             const Observer& observer) {
   InspectReport report{.model = job.model,
                        .format = source.format,
                        .manifest = source.manifest,
@@ -39,7 +43,8 @@ InspectReport inspect(const InspectJob& job, const Observer& observer) {
                        .contract = contract_of(module),
                        .source_ops = source.source_ops,
                        .census = take_census(module),
-                       .fallback_ops = fallback_ops(module, source.target)};
+                       .fallback_ops = fallback_ops(module, source.target),
+                       .plugins = plugin_uses(module, source.target)};
   if (source.format == ModelFormat::kTorch) {
     report.decomposed_ops = take_census(source.module).ops;
   }

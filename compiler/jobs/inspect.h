@@ -9,6 +9,7 @@
 #include "compiler/census.h"
 #include "compiler/contract.h"
 #include "compiler/source.h"
+#include "plugin/usage.h"
 
 namespace mxc {
 
@@ -30,9 +31,15 @@ struct InspectReport {
   Histogram decomposed_ops;
   Census census;
   Histogram fallback_ops;
+  PluginUses plugins;
   std::optional<std::string> plan;
+  std::filesystem::path page;  // If one was written; see compiler/page/page.h.
 };
 
 InspectReport inspect(const InspectJob& job, const Observer& observer = {});
+
+// The same for a `module` that has been made runnable from `source`.
+InspectReport inspect_module(const InspectJob& job, const Source& source, Module module,
+                             const Observer& observer);
 
 }  // namespace mxc

@@ -55,12 +55,16 @@ std::string report_json(const InspectReport& report) {
   json.update(contract_json(report.contract));
   json.update({{"weight_bytes", report.census.weight_bytes},
                {"ops", report.census.ops},
-               {"fallback_ops", report.fallback_ops}});
+               {"fallback_ops", report.fallback_ops},
+               {"plugins", array_of(report.plugins, plugin_use_json)}});
   if (report.format == ModelFormat::kTorch) {
     json.update({{"source_ops", report.source_ops}, {"decomposed_ops", report.decomposed_ops}});
   }
   if (report.plan) {
     json["plan"] = *report.plan;
+  }
+  if (!report.page.empty()) {
+    json["html"] = report.page.string();
   }
   return dump(json);
 }

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "compiler/report/error_text.h"
+#include "compiler/report/plugin_report.h"
 #include "compiler/report/report.h"
 #include "compiler/report/summary.h"
-#include "ir/ops/control.h"
 #include "ir/ops/registry.h"
 
 namespace mxc {
@@ -43,7 +43,7 @@ void add_ops(Summary& summary, const Histogram& all, const Histogram& fallbacks)
   Histogram others;
   for (const auto& entry : all) {
     const Op* op = ops::find(entry.first);
-    (op == &ops::kFused || op->is_composite() ? fused : others).insert(entry);
+    (op->is_composite() ? fused : others).insert(entry);
   }
   summary.add("fused ops", fused.empty() ? Lines{"none"} : histogram_lines(fused));
   summary.add("other ops", histogram_lines(others));
@@ -217,6 +217,7 @@ std::string report_text(const CompileReport& report) {
                                      "the file holds the source model, and needs mxc to run"});
   }
   add_ops(summary, report.after.ops, report.fallback_ops);
+  summary.add("plug-ins", plugin_lines(report.plugins));
   summary.add("not fused", refusal_lines(report.rewrites));
   summary.add(report.conversion ? "fp32 check" : "check", check_lines(report.check));
   add_conversion(summary, report);
@@ -262,6 +263,10 @@ std::string report_text(const InspectReport& report) {
   summary.add("source ops", histogram_lines(report.source_ops));
   summary.add("decomposed", histogram_lines(report.decomposed_ops));
   add_ops(summary, report.census.ops, report.fallback_ops);
+  summary.add("plug-ins", plugin_lines(report.plugins));
+  if (!report.page.empty()) {
+    summary.add("page", report.page.string());
+  }
   return report.plan ? summary.text() + '\n' + *report.plan : summary.text();
 }
 

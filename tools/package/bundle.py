@@ -47,10 +47,12 @@ class Bundler:
             self._environment.copy_licence(package, self._root / LICENCES / name)
 
     def _source(self, name: str) -> Path:
-        path = self._environment.prefix / "lib" / name
-        if not path.exists():
-            raise PackageError(f"the library {name} is neither glibc's nor in {path.parent}")
-        return path
+        folder = self._environment.prefix / "lib"
+        # Graphviz's layout plug-in, which mxc links as a library, has a folder of its own.
+        for path in (folder / name, folder / "graphviz" / name):
+            if path.exists():
+                return path
+        raise PackageError(f"the library {name} is neither glibc's nor in {folder}")
 
     def _private(self, name: str) -> str:
         return name.replace(".so", f"-{self._tag}.so", 1)
