@@ -1,6 +1,7 @@
 // Running a model.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -46,6 +47,7 @@ struct StepProfile {
   std::string kernel;  // "reference" for a fallback.
   Origin origin;
   TensorType result;  // Of the first result, in this run.
+  std::chrono::steady_clock::time_point start;
   double seconds = 0;
   // What its work can be counted from, as it was in this run. The model owns the node.
   const Node* node = nullptr;

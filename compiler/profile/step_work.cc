@@ -9,9 +9,6 @@
 namespace mxc {
 namespace {
 
-// The runtime's copy of an operand has the node that needs it, but not its op.
-bool is_copy(const StepProfile& step) { return step.op != step.node->op().name; }
-
 const Layout& operand(const StepProfile& step, std::size_t index) {
   return step.operands.at(index).value();
 }
@@ -76,10 +73,7 @@ std::int64_t bytes_in(const Layout& layout) {
 }
 
 double bytes_moved(const StepProfile& step) {
-  std::int64_t written = 0;
-  for (const Layout& result : step.results) {
-    written += bytes_in(result);
-  }
+  const auto written = static_cast<std::int64_t>(bytes_written(step));
   // A lookup reads no more of its table than it writes.
   const bool looks_up = step.node->is_any({&ops::kGather, &ops::kGatherElements});
   std::int64_t read = 0;
@@ -92,6 +86,17 @@ double bytes_moved(const StepProfile& step) {
 }
 
 }  // namespace
+
+// The runtime's copy of an operand has the node that needs it, but not its op.
+bool is_copy(const StepProfile& step) { return step.op != step.node->op().name; }
+
+double bytes_written(const StepProfile& step) {
+  std::int64_t written = 0;
+  for (const Layout& result : step.results) {
+    written += bytes_in(result);
+  }
+  return static_cast<double>(written);
+}
 
 StepWork work_of(const StepProfile& step) {
   const double flops = 2 * static_cast<double>(multiply_adds_in(step));

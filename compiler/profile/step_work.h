@@ -21,5 +21,8 @@ struct StepWork {
 };
 
 StepWork work_of(const StepProfile& step);
+double bytes_written(const StepProfile& step);
+// Whether the runtime makes an operand dense in this step.
+bool is_copy(const StepProfile& step);
 
 }  // namespace mxc

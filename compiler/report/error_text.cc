@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "compiler/report/summary.h"
 #include "runtime/backend.h"
 
 namespace mxc {
@@ -12,7 +13,7 @@ namespace {
 // For each reason; the JSON has them all.
 constexpr std::size_t kShownNodes = 3;
 
-std::string percent_text(double share) { return fmt::format("{:.2f}%", 100 * share); }
+std::string percent_text(double share) { return share_text(share, 2); }
 
 std::string engine_text(const EngineOptions& engine) {
   if (engine.interpret) {

@@ -35,6 +35,10 @@ std::string bytes_text(std::int64_t bytes) {
   return fmt::format("{:.{}f} {}", amount, unit == 0 ? 0 : 1, kUnits.at(unit));
 }
 
+std::string share_text(double share, int decimals) {
+  return fmt::format("{:.{}f}%", 100 * share, decimals);
+}
+
 std::string time_text(double milliseconds) {
   return fmt::format("{:.{}f} ms", milliseconds, milliseconds < 10 ? 3 : 1);
 }

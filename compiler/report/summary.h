@@ -24,6 +24,7 @@ class Summary {
 };
 
 std::string bytes_text(std::int64_t bytes);
+std::string share_text(double share, int decimals = 1);  // As a percentage.
 std::string time_text(double milliseconds);
 std::string difference_text(double difference);
 

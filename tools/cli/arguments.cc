@@ -55,6 +55,19 @@ void Arguments::paths(OptionSpec spec, std::vector<std::filesystem::path>& targe
   option(spec, [&target](const std::string& text) { target.push_back(to_path(text)); });
 }
 
+// CLI11 reads it as a hidden subcommand. The flag of that name puts it in the help, and gets only
+// what the subcommand does not.
+Arguments Arguments::section(const std::string& name, const std::string& help,
+                             std::function<void()> enter) {
+  flag(name, help, [name] { fail("{} is given once, and without `=`", name); });
+  CLI::App* section = app_->add_subcommand("section", help)->name(name);
+  section->group("")->fallthrough()->set_help_flag();
+  section->preparse_callback([enter = std::move(enter)](std::size_t /*words*/) { enter(); });
+  app_->usage(fmt::format("{} {} [OPTIONS] MODEL [{} ...]", app_->get_parent()->get_name(),
+                          app_->get_name(), name));
+  return Arguments(*section);
+}
+
 CommandLine::CommandLine(const std::string& program, const std::string& description,
                          const std::string& footer)
     : app_(std::make_unique<CLI::App>(description, program)) {

@@ -33,6 +33,10 @@ class Arguments {
   void path(const OptionSpec& spec, std::filesystem::path& target);
   void paths(OptionSpec spec, std::vector<std::filesystem::path>& target);
 
+  // The arguments after the flag `name`, which starts a section of the line. Those that the section
+  // does not declare are still the command's.
+  Arguments section(const std::string& name, const std::string& help, std::function<void()> enter);
+
  private:
   CLI::App* app_;
 };
