@@ -8,18 +8,36 @@ mxc_library(mxc_compiler
     contract.cc
     engine.cc
     extensions.cc
+    failure.cc
     optimization.cc
+    pass_trace.cc
     source.cc
     specialization.cc
     target.cc
     version.cc
+    blame/bisect.cc
+    blame/bisect_text.cc
+    blame/excerpt.cc
+    blame/explain.cc
+    blame/explain_text.cc
+    blame/json.cc
+    blame/lit_test.cc
+    blame/near_misses.cc
+    blame/oracle.cc
+    blame/pass_list.cc
+    blame/repeats.cc
+    blame/replay.cc
+    blame/reproducer.cc
+    blame/site.cc
     check/check_batch.cc
     check/comparison.cc
     check/error_meter.cc
     check/generated_inputs.cc
     check/inner_values.cc
     check/input_role.cc
+    check/pass_check.cc
     check/per_node.cc
+    check/plugin_kernels.cc
     check/self_check.cc
     check/sizes.cc
     data/feed.cc
@@ -28,10 +46,13 @@ mxc_library(mxc_compiler
     data/reference.cc
     data/samples.cc
     jobs/bench.cc
+    jobs/bench_comparison.cc
+    jobs/check_rules.cc
     jobs/compile.cc
     jobs/inspect.cc
     jobs/opt.cc
     jobs/run.cc
+    jobs/suggest.cc
     jobs/verify.cc
     precision/baseline.cc
     precision/budget.cc
@@ -39,26 +60,54 @@ mxc_library(mxc_compiler
     precision/lowering.cc
     precision/measurement.cc
     precision/work.cc
+    profile/node_costs.cc
     profile/profile.cc
+    profile/statistics.cc
     profile/step_work.cc
+    profile/timing.cc
+    profile/trace.cc
+    profile/turns.cc
     release/assets.cc
     release/digest.cc
     release/onnx_files.cc
     release/read_back.cc
     release/release.cc
     report/bench_report.cc
+    report/check_rules_report.cc
     report/compile_json.cc
     report/error_text.cc
     report/json.cc
     report/json_parts.cc
+    report/suggest_report.cc
+    report/plugin_report.cc
     report/summary.cc
     report/table.cc
     report/text.cc
+    rule_check/choices.cc
+    rule_check/counter_example.cc
+    rule_check/declarations.cc
+    rule_check/examples.cc
+    rule_check/instances.cc
+    rule_check/op_sketches.cc
+    rule_check/palette.cc
+    rule_check/pattern_instance.cc
+    rule_check/rounding_probe.cc
+    rule_check/shrinking.cc
+    rule_check/sketch.cc
+    rule_check/subject.cc
+    rule_check/survey.cc
+    rule_check/values.cc
+    rule_check/verdict.cc
     serving/given_tensor.cc
     serving/served_model.cc
     serving/session_pool.cc
+    suggest/candidates.cc
+    suggest/choice.cc
+    suggest/rule_writer.cc
+    suggest/saving.cc
   PUBLIC mxc_file mxc_ir mxc_runtime
-  PRIVATE mxc_cpu mxc_cuda mxc_onnx mxc_onnx_writer mxc_passes mxc_torch libzip::zip
+  PRIVATE mxc_cpu mxc_cuda mxc_onnx mxc_onnx_writer mxc_passes mxc_plugin_host mxc_torch libzip::zip
     nlohmann_json::nlohmann_json OpenSSL::Crypto)
+mxc_embed(mxc_compiler mxc::rule_check::example_files rule_check/examples.mxir)
 set_source_files_properties(version.cc
   PROPERTIES COMPILE_DEFINITIONS MXC_VERSION="${PROJECT_VERSION}")

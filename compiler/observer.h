@@ -12,6 +12,8 @@ struct Observer {
   // Called as each stage starts, with words such as "optimising".
   Listener stage = [](const std::string&) {};
   Listener warn = [](const std::string&) {};
+  // Whole lines that the options ask for beside the result, such as the times of the passes.
+  Listener trace = [](const std::string&) {};
 };
 
 }  // namespace mxc

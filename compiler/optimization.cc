@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/extensions.h"
+#include "compiler/pass_trace.h"
+#include "ir/outline.h"
 #include "ir/ops/joined_convolution.h"
 #include "passes/pipeline.h"
 #include "passes/simplify/simplify.h"
@@ -31,27 +34,20 @@ std::vector<const Pass*> late_passes_for(const Source& source, const CompileOpti
   return without(std::move(passes), options.disabled_passes);
 }
 
-void warn_of_idle_disabling(const Source& source, CompileOptions options,
-                            const Observer& observer) {
-  const std::vector<std::string> names = std::exchange(options.disabled_passes, {});
-  std::vector<const Pass*> passes = passes_for(source, options);
-  std::ranges::copy(late_passes_for(source, options), std::back_inserter(passes));
-  for (const std::string& name : names) {
-    if (std::ranges::find(passes, name, &Pass::name) == passes.end()) {
-      observer.warn(fmt::format("--disable-pass has no effect: {} is not one of the passes of -O{}",
-                                quote(name), options.level_or_default()));
-    }
-  }
-}
-
-Optimization run_and_record(Module module, const std::vector<const Pass*>& passes) {
+Optimization run_and_record(Module module, const std::vector<const Pass*>& passes,
+                            const CompileOptions& options, const Observer& observer) {
   Optimization result{.module = std::move(module)};
+  PassTrace trace(options, observer);
   Census census = take_census(result.module);
+  const auto start = [&](const Pass&, const Module&) { trace.start_pass(); };
   const auto record = [&](const Pass& pass, const Module& changed) {
+    trace.end_pass(pass, changed);
     const Census before = std::exchange(census, take_census(changed));
     result.effects.push_back(effect_of(pass.name, before, census));
   };
-  result.rewrites = run_passes(result.module, passes, {.after_each = record});
+  result.rewrites = run_passes(result.module, passes, {.before_each = start, .after_each = record});
+  trace.finish();
+  warn_of_idle_rules(passes, result.rewrites, observer);
   return result;
 }
 
@@ -66,18 +62,30 @@ PassEffect effect_of(std::string pass, const Census& before, const Census& after
   return {.pass = std::move(pass), .changes = std::move(changes)};
 }
 
+std::vector<const Pass*> all_passes_for(const Source& source, const CompileOptions& options) {
+  std::vector<const Pass*> passes = passes_for(source, options);
+  std::ranges::copy(late_passes_for(source, options), std::back_inserter(passes));
+  return passes;
+}
+
 Optimization optimize_source(const Source& source, const CompileOptions& options,
                              const Observer& observer) {
   observer.stage("optimising");
   if (source.format != ModelFormat::kCompiled) {
-    warn_of_idle_disabling(source, options, observer);
+    warn_of_idle_options(source, options, observer);
   }
   Module module = clone(source.module);
   // The precision passes know only plain convolutions.
   if (lowers_precision(source, options)) {
     decompose(*module.graph, [](const Node& node) { return node.is(ops::kJoinedConv); });
   }
-  return run_and_record(std::move(module), passes_for(source, options));
+  Optimization result =
+      run_and_record(std::move(module), passes_for(source, options), options, observer);
+  // Nor do they look for layers in a body.
+  if (lowers_precision(source, options)) {
+    inline_mixed_fusions(*result.module.graph);
+  }
+  return result;
 }
 
 Optimization run_late_passes(Module module, const Source& source, const CompileOptions& options,
@@ -86,7 +94,7 @@ Optimization run_late_passes(Module module, const Source& source, const CompileO
   if (passes.empty()) {
     return {.module = std::move(module)};
   }
-  Optimization result = run_and_record(std::move(module), passes);
+  Optimization result = run_and_record(std::move(module), passes, options, observer);
   if (options.unused_padding && outputs_with_zero_padding(result.module).empty()) {
     observer.warn("--unused-padding has no effect: no output has a row for each masked token");
   }
@@ -102,6 +110,10 @@ Module in_own_precision(const Source& source, CompileOptions options, const Obse
       observer.warn("--disable-pass has no effect on a compiled model");
     }
     if (!lowers_precision(source, options)) {
+      // One that is specialised for each run meets the passes then.
+      if (!options.rule_files.empty() && !source.manifest.contains(kOutlineKey)) {
+        observer.warn("--rules has no effect on a compiled model; give it to `mxc compile`");
+      }
       return clone(source.module);
     }
     options.level = 0;

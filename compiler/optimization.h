@@ -13,6 +13,8 @@
 
 namespace mxc {
 
+struct Pass;
+
 struct PassEffect {
   bool changes_ops() const { return !changes.empty(); }
 
@@ -27,6 +29,9 @@ struct Optimization {
   RewriteLog rewrites;
   std::vector<PassEffect> effects;
 };
+
+// The passes that the options run, in order: the late ones last.
+std::vector<const Pass*> all_passes_for(const Source& source, const CompileOptions& options);
 
 // Runs the passes of the options' level but for the late ones, and those that a lower precision
 // needs. The module keeps the source's precision.

@@ -63,6 +63,8 @@ struct CompileOptions {
 
   std::optional<int> level;
   std::vector<std::string> disabled_passes;  // They do not run, whatever the level.
+  std::vector<std::string> printed_passes;   // The IR after each goes to Observer::trace.
+  bool time_passes = false;                  // Their times go there too.
   std::vector<std::filesystem::path> rule_files;
   std::vector<std::filesystem::path> plugins;
   std::optional<Processor> target;  // If not given, that of an .mxc, or else the CPU.

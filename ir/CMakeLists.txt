@@ -13,6 +13,7 @@ mxc_library(mxc_ir
     dim_functions.cc
     dtype.cc
     extents.cc
+    extract.cc
     folding.cc
     folding_contents.cc
     formula.cc
@@ -34,6 +35,7 @@ mxc_library(mxc_ir
     ops/loops.cc
     ops/matmul.cc
     ops/normalization.cc
+    ops/op_set.cc
     ops/packed_attention.cc
     ops/pooling.cc
     ops/quantization.cc
@@ -56,6 +58,7 @@ mxc_library(mxc_ir
     text/parser.cc
     text/printer.cc
     text/scanner.cc
+    text/syntax.cc
     type.cc
     verifier.cc
   PUBLIC fmt::fmt

@@ -48,6 +48,14 @@ void on_graph(Module& module, RewriteLog& /*log*/) {
   kFunction(*module.graph);
 }
 
+void inline_branches(Module& module, RewriteLog& log) {
+  inline_decided_branches(*module.graph, log);
+}
+
+void merge_equal_nodes(Module& module, RewriteLog& log) {
+  eliminate_common_subexpressions(*module.graph, log);
+}
+
 void decompose_all(Graph& graph) {
   decompose(graph, [](const Node&) { return true; });
 }
@@ -115,10 +123,10 @@ std::vector<Pass> definitions() {
                  .rules = transpose_rules}),
       {.name = "inline-branches",
        .summary = "Replace an if on a constant with its branch",
-       .run = on_graph<inline_decided_branches>},
+       .run = inline_branches},
       {.name = "cse",
        .summary = "Merge equal nodes",
-       .run = on_graph<eliminate_common_subexpressions>},
+       .run = merge_equal_nodes},
       {.name = "dce", .summary = "Erase unused nodes", .run = on_graph<erase_dead_nodes>},
       {.name = "simplify",
        .summary = "Repeat the passes from fold-shapes to dce until nothing changes",

@@ -1,20 +1,51 @@
 #include "passes/pipeline.h"
 
 #include <algorithm>
+#include <exception>
+#include <new>
 #include <string>
 #include <utility>
 
 #include "ir/verifier.h"
+#include "passes/rewrite/lineage.h"
 
 namespace mxc {
 namespace {
 
-// The input was valid, so whatever goes wrong from here on is mxc's fault.
 void verify_after(const Module& module, std::string_view what) {
   try {
     verify(module);
   } catch (const Error& error) {
     fail(ErrorKind::kInternal, "the graph is invalid after {}: {}", what, error.what());
+  }
+}
+
+// The user can do nothing about a loop among mxc's own rules, and the graph is still right.
+void run_builtin(const Pass& pass, Module& module, RewriteLog& log) {
+  try {
+    pass.run(module, log);
+  } catch (const EndlessRewriting& loop) {
+    erase_dead_nodes(*module.graph);
+    log.refusals.insert(
+        {.rule = pass.name, .node = "the rest of the graph", .reason = loop.what()});
+  }
+}
+
+// Nothing that goes wrong in it is called a fault in mxc, or is left for a later pass to meet.
+void run_added(const Pass& pass, Module& module, RewriteLog& log) {
+  try {
+    pass.run(module, log);
+    verify_after(module, "it");
+  } catch (const EndlessRewriting& loop) {
+    fail("the pass {}: {}; a rule must not match its own result, or undo another rule",
+         quote(pass.name), loop.what());
+  } catch (const Error& error) {
+    fail(error.kind() == ErrorKind::kInternal ? ErrorKind::kInput : error.kind(), "the pass {}: {}",
+         quote(pass.name), error.what());
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    fail("the pass {}: {}", quote(pass.name), error.what());
   }
 }
 
@@ -36,6 +67,7 @@ void PassSet::insert(Pass pass, std::string_view before) {
   require(place != stages_.end(), "no level runs the pass {}, so nothing can run before it",
           quote(before));
   pass.late = next.late;
+  pass.added = true;
   define(std::move(pass));
   stages_.insert(place, {.pass = passes_.back().name});
 }
@@ -73,9 +105,14 @@ std::vector<const Pass*> without(std::vector<const Pass*> passes,
 
 RewriteLog run_passes(Module& module, std::span<const Pass* const> passes,
                       const PassOptions& options) {
-  RewriteLog log;
+  RewriteLog log{.gate = options.gate};
   for (const Pass* pass : passes) {
-    pass->run(module, log);
+    if (options.before_each) {
+      options.before_each(*pass, module);
+    }
+    if (log.allows("")) {
+      (pass->added ? run_added : run_builtin)(*pass, module, log);
+    }
     if (options.verify_each) {
       verify_after(module, pass->name);
     }
@@ -84,6 +121,7 @@ RewriteLog run_passes(Module& module, std::span<const Pass* const> passes,
     }
   }
   verify_after(module, "the passes");
+  log.gate = nullptr;
   return log;
 }
 

@@ -25,6 +25,8 @@ struct Pass {
   bool suits_onnx = true;
   // The jobs run it after they have lowered the precision, which does not know what it makes.
   bool late = false;
+  // From a rule file or a plug-in. What goes wrong in it is the user's to mend, not a fault in mxc.
+  bool added = false;
 };
 
 inline constexpr int kMaxOptimizationLevel = 3;
@@ -63,7 +65,11 @@ std::vector<const Pass*> without(std::vector<const Pass*> passes,
 struct PassOptions {
   // Runs the verifier after each pass, not only after the last.
   bool verify_each = false;
+  std::function<void(const Pass&, const Module&)> before_each;
   std::function<void(const Pass&, const Module&)> after_each;
+  // Is asked about each rewrite. Before those it is asked about the pass itself, with no rule's
+  // name: that stands for all that the pass does without asking.
+  RewriteLog::Gate gate;
 };
 
 // Returns which rules fired, and why near matches did not.

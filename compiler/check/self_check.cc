@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/check/check_batch.h"
+#include "compiler/check/plugin_kernels.h"
 #include "compiler/engine.h"
 #include "ir/interpreter.h"
 #include "ir/ops/quantization.h"
@@ -52,6 +53,11 @@ Tolerance tolerance_for(const Module& module, double least) {
           .flipped_share = epsilon > 0 ? kFlippedShare : 0};
 }
 
+Tolerance default_tolerance(const Source& source, const EngineOptions& engine) {
+  const bool in_tf32 = source.target.tf32 && engine.gpu;
+  return tolerance_for(source.module, in_tf32 ? kRoundings * kTf32Epsilon : kBaseTolerance);
+}
+
 SelfCheck check_against_source(const Source& source, const Module& compiled,
                                const SelfCheckOptions& options, const Observer& observer) {
   const Module& module = source.module;
@@ -66,11 +72,14 @@ SelfCheck check_against_source(const Source& source, const Module& compiled,
 
   const Engine engine = make_engine(compiled, options.engine, observer);
   observer.stage("running the compiled model");
-  const Tensors actual = run_compiled(engine, batch.inputs);
+  const Tensors actual = run_compiled(
+      [&](std::span<const Tensor> inputs) {
+        check_plugin_kernels(compiled, inputs, options.engine, options.tolerance);
+        return engine(inputs);
+      },
+      batch.inputs);
 
-  const bool in_tf32 = source.target.tf32 && options.engine.gpu;
-  const Tolerance tolerance = options.tolerance.value_or(
-      tolerance_for(module, in_tf32 ? kRoundings * kTf32Epsilon : kBaseTolerance));
+  const Tolerance tolerance = options.tolerance.value_or(default_tolerance(source, options.engine));
   Comparison comparison{
       .device = device_name(options.engine),
       .against = fmt::format("{} on the reference interpreter, with {}",

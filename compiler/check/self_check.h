@@ -14,7 +14,6 @@ namespace mxc {
 
 struct SelfCheckOptions {
   std::filesystem::path inputs;  // An .npz; if empty, small inputs are generated.
-  // If not given, it is tolerance_for(module, 1e-3), or more where a GPU computes in TF32.
   std::optional<Tolerance> tolerance;
   EngineOptions engine;
 };
@@ -27,6 +26,9 @@ struct SelfCheck {
 
 // `least`, or more if the graph has 16-bit floats or quantises, times each output's magnitude.
 Tolerance tolerance_for(const Module& module, double least);
+
+// Where the options give none: tolerance_for(module, 1e-3), or more where a GPU computes in TF32.
+Tolerance default_tolerance(const Source& source, const EngineOptions& engine);
 
 // Raises an Error of kind kCheck if `compiled` refuses inputs that the source accepts.
 SelfCheck check_against_source(const Source& source, const Module& compiled,

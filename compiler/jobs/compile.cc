@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/check/plugin_kernels.h"
 #include "compiler/data/feed.h"
 #include "compiler/engine.h"
+#include "compiler/extensions.h"
 #include "compiler/precision/work.h"
 #include "compiler/release/assets.h"
 #include "compiler/release/read_back.h"
@@ -92,6 +94,9 @@ class Compilation {
             outline.reason, kRemedy);
     require(!job_->options.unused_padding, "{}; to use --unused-padding, {}", outline.reason,
             kRemedy);
+    require(job_->options.rule_files.empty(),
+            "{}; an .mxc cannot carry --rules for that, so give them to `mxc run`, or {}",
+            outline.reason, kRemedy);
     report_.specialized_for = outline.inputs;
     report_.before = {};
     outline_ = std::move(source_);
@@ -201,12 +206,19 @@ class Compilation {
     report_.rewrites.merge(late.rewrites);
     report_.effects.insert(report_.effects.end(), late.effects.begin(), late.effects.end());
     adopt(std::move(late.module));
+    warn_of_idle_kernels(job_->options, report_.plugins, *observer_);
     if (writes_onnx_) {
       return;  // The file is checked once it is written.
     }
     if (!lowers_) {
       check(module_);
-    } else if (std::ranges::any_of(late.effects, &PassEffect::changes_ops)) {
+      return;
+    }
+    // In this precision, a plug-in's kernel may meet other types than it did in the check.
+    if (job_->verify && !measured_.empty()) {
+      check_plugin_kernels(module_, measured_.front().inputs, check_.engine);
+    }
+    if (std::ranges::any_of(late.effects, &PassEffect::changes_ops)) {
       measure_again();
     }
   }
@@ -274,6 +286,7 @@ class Compilation {
     report_.after = take_census(module_);
     report_.fallback_ops = with_context([&] { return quote(job_->model.string()); },
                                         [&] { return fallback_ops(module_, source_.target); });
+    report_.plugins = plugin_uses(module_, source_.target);
     report_.int8_share = int8_share(module_, measured_);
   }
 
@@ -287,8 +300,9 @@ class Compilation {
       observer_->warn("the result is unchecked: " + result.unchecked);
     } else if (!result.comparison.passed()) {
       report_.failure = fmt::format(
-          "compiled, {} differs from its unoptimised graph by up to {:.2e}; check on real inputs "
-          "with --inputs, try a lower -O level, or accept the difference with --no-verify",
+          "compiled, {} differs from its unoptimised graph by up to {:.2e}; find the cause with "
+          "`mxc verify --bisect`, check on real inputs with --inputs, try a lower -O level, or "
+          "accept the difference with --no-verify",
           quote(job_->model.string()), result.comparison.max_abs_diff());
     }
   }

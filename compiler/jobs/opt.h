@@ -15,6 +15,7 @@ struct OptJob {
   std::filesystem::path model;
   CompileOptions options;           // A level runs its pipeline after `passes`.
   std::vector<std::string> passes;  // In order.
+  std::string rule;                 // If set, its first rewrite is made before the passes.
   bool split = false;               // The file is IR text, with modules between `// -----` lines.
   bool verify_each = false;
   bool print_after_all = false;

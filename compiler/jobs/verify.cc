@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/check/plugin_kernels.h"
 #include "compiler/check/self_check.h"
 #include "compiler/data/feed.h"
 #include "compiler/data/reference.h"
@@ -16,16 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Tolerance tolerance_of(const VerifyJob& job) {
-  return {.absolute = job.absolute_tolerance.value_or(kDefaultTolerance),
-          .relative = job.relative_tolerance.value_or(0)};
-}
-
 Comparison compare_with_source(const Source& source, const Module& compiled, const VerifyJob& job,
                                const Observer& observer) {
   SelfCheckOptions options{.inputs = job.inputs, .engine = job.engine};
-  if (job.absolute_tolerance || job.relative_tolerance) {
-    options.tolerance = tolerance_of(job);
+  if (job.gives_tolerance()) {
+    options.tolerance = job.tolerance();
   } else if (lowers_precision(source, job.options)) {
     options.tolerance = tolerance_for(compiled, kDefaultTolerance);
   }
@@ -67,6 +63,8 @@ Comparison compare_with_reference(const Module& module, const Engine& engine, co
     reference.inputs.insert(given.begin(), given.end());
     const auto run = [&] {
       const Tensors inputs = arrange_inputs(module, reference.inputs, observer);
+      check_plugin_kernels(module, inputs, job.engine,
+                           job.gives_tolerance() ? std::optional(job.tolerance()) : std::nullopt);
       Tensors outputs = engine(inputs);
       for (auto& [name, expected] : reference.outputs) {
         expected = with_zero_padding(module, inputs, name, expected);
@@ -74,7 +72,7 @@ Comparison compare_with_reference(const Module& module, const Engine& engine, co
       return outputs;
     };
     const Tensors actual = with_context([&]() -> const std::string& { return place; }, run);
-    compare_case(module, actual, reference, tolerance_of(job), observer, comparison);
+    compare_case(module, actual, reference, job.tolerance(), observer, comparison);
   }
   return comparison;
 }

@@ -15,6 +15,12 @@ namespace mxc {
 inline constexpr double kDefaultTolerance = 1e-3;
 
 struct VerifyJob {
+  bool gives_tolerance() const { return absolute_tolerance || relative_tolerance; }
+  Tolerance tolerance() const {
+    return {.absolute = absolute_tolerance.value_or(kDefaultTolerance),
+            .relative = relative_tolerance.value_or(0)};
+  }
+
   std::vector<std::filesystem::path> models;
   // One for each model, or one for all; see compiler/data/reference.h. With none, each model gets
   // the check of compiler/check/self_check.h.

@@ -190,6 +190,9 @@ class Printer {
       write("{}", list_elements(constant.load()));
     } else if (options_->store_weight) {
       write("weight({})", options_->store_weight(constant));
+    } else if (const std::string form = options_->abbreviate ? options_->abbreviate(constant) : "";
+               !form.empty()) {
+      write("{}", form);
     } else {
       const Tensor tensor = constant.load();
       write("base64(\"");

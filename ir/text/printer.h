@@ -17,6 +17,8 @@ struct PrintOptions {
   // caller stores it. Otherwise it is written in full.
   std::function<std::int64_t(const Constant&)> store_weight;
   bool origins = true;
+  // If set, may give a short form for a large constant's elements, such as `random(1)`, or nothing.
+  std::function<std::string(const Constant&)> abbreviate;
 };
 
 void print(std::ostream& out, const Module& module, const PrintOptions& options = {});

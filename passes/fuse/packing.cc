@@ -88,7 +88,7 @@ void pack_linears(Graph& graph, RewriteLog& log) {
     }
   }
   for (const std::vector<Node*>& family : families) {
-    if (family.size() > 1) {
+    if (family.size() > 1 && log.allows("pack-linears", family)) {
       pack(family);
       log.count("pack-linears");
     }

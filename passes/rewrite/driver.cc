@@ -4,13 +4,14 @@
 #include <ranges>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
+#include "ir/ops/control.h"
+#include "passes/rewrite/lineage.h"
 #include "passes/rewrite/search.h"
 
 namespace mxc {
 namespace {
-
-constexpr std::int64_t kMaxRewritesPerNode = 64;
 
 // A covered node, other than the root, whose result something outside the match uses.
 const Node* find_escape(const Match& match) {
@@ -49,23 +50,35 @@ class Attempt {
       : rule_(&rule), match_(std::move(match)), guards_(graph().guards().size()) {}
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
-  ~Attempt() = default;
+  ~Attempt() { take_back(); }
 
   const std::string& refusal() const { return match_.refusal(); }
+  std::span<Node* const> created() const { return created_; }
+
+  // The root, and then the other covered nodes, each once.
+  std::vector<const Node*> nodes() const {
+    std::vector<const Node*> nodes{&match_.root()};
+    for (const Node* node : match_.covered()) {
+      if (std::ranges::find(nodes, node) == nodes.end()) {
+        nodes.push_back(node);
+      }
+    }
+    return nodes;
+  }
+
+  bool is_built() const { return replacement_ != nullptr; }
 
   bool build() {
     replacement_ = checked_replacement();
-    if (replacement_ == nullptr) {
-      for (Node* node : std::views::reverse(created_)) {
-        graph().erase(*node);
-      }
-      graph().drop_guards_from(guards_);
+    if (!is_built()) {
+      take_back();
     }
-    return replacement_ != nullptr;
+    return is_built();
   }
 
   // Returns the node at which the sweep goes on: the first new one, so that it too gets its turn.
   Node* commit() {
+    is_settled_ = true;
     Node& root = match_.root();
     Node* resume = root.next();
     if (rule_->kind == Rule::Kind::kFusion) {
@@ -81,6 +94,18 @@ class Attempt {
 
  private:
   Graph& graph() const { return match_.root().graph(); }
+
+  void take_back() {
+    if (std::exchange(is_settled_, true)) {
+      return;
+    }
+    for (Node* node : std::views::reverse(created_)) {
+      if (node->is_unused()) {
+        graph().erase(*node);
+      }
+    }
+    graph().drop_guards_from(guards_);
+  }
 
   Value* checked_replacement() {
     for (const Rule::Requirement& requirement : rule_->requirements) {
@@ -138,12 +163,28 @@ class Attempt {
   std::size_t guards_;
   std::vector<Node*> created_;
   Value* replacement_ = nullptr;
+  bool is_settled_ = false;  // Committed, or taken back.
 };
+
+// The attempt that succeeded; or else the first that says why it did not; or null without a match.
+std::unique_ptr<Attempt> best_attempt(const Rule& rule, Node& root) {
+  std::unique_ptr<Attempt> best;
+  const auto accept = [&](const Match& match) {
+    auto attempt = std::make_unique<Attempt>(rule, match);
+    if (attempt->build() || best == nullptr || best->refusal().empty()) {
+      best = std::move(attempt);
+    }
+    return best->is_built();
+  };
+  with_context([&] { return fmt::format("the rule {} at {}", quote(rule.name), describe(root)); },
+               [&] { search(rule.pattern, root, accept); });
+  return best;
+}
 
 class Driver {
  public:
-  Driver(const Rules& rules, RewriteLog& log, std::int64_t budget)
-      : rules_(&rules), log_(&log), budget_(budget) {}
+  Driver(const Graph& graph, const Rules& rules, RewriteLog& log)
+      : rules_(&rules), log_(&log), lineage_(graph) {}
 
   std::int64_t rewrites() const { return rewrites_; }
   // Those of the latest sweep only: an earlier near miss may have been rewritten since.
@@ -159,9 +200,12 @@ class Driver {
 
  private:
   void visit(Graph& graph) {
-    for (Node* node = graph.first(); node != nullptr && rewrites_ < budget_;) {
-      for (const std::unique_ptr<Graph>& region : node->regions()) {
-        visit(*region);
+    for (Node* node = graph.first(); node != nullptr;) {
+      // The rule that made a fusion would find its pattern again in the body.
+      if (!ops::is_fusion(node->op())) {
+        for (const std::unique_ptr<Graph>& region : node->regions()) {
+          visit(*region);
+        }
       }
       node = visit(*node);
     }
@@ -188,21 +232,22 @@ class Driver {
   }
 
   Node* apply(const Rule& rule, Node& root) {
-    std::unique_ptr<Attempt> attempt;
-    std::string refusal;
-    const bool built = search(rule.pattern, root, [&](const Match& match) {
-      attempt = std::make_unique<Attempt>(rule, match);
-      const bool succeeded = attempt->build();
-      refusal = refusal.empty() ? attempt->refusal() : refusal;
-      return succeeded;
-    });
-    if (built) {
-      return attempt->commit();
+    const std::unique_ptr<Attempt> attempt = best_attempt(rule, root);
+    if (attempt == nullptr) {
+      return nullptr;
     }
-    if (rule.kind == Rule::Kind::kFusion && !refusal.empty()) {
-      refusals_.push_back({.rule = rule.name, .node = describe(root), .reason = refusal});
+    if (!attempt->is_built()) {
+      if (rule.kind == Rule::Kind::kFusion && !attempt->refusal().empty()) {
+        refusals_.push_back(
+            {.rule = rule.name, .node = describe(root), .reason = attempt->refusal()});
+      }
+      return nullptr;
     }
-    return nullptr;
+    if (!log_->allows(rule.name, attempt->nodes())) {
+      return nullptr;
+    }
+    lineage_.record(rule.name, root, attempt->created());
+    return attempt->commit();
   }
 
   const std::vector<const Rule*>& rules_for(const Op& op) {
@@ -217,7 +262,7 @@ class Driver {
 
   const Rules* rules_;
   RewriteLog* log_;
-  std::int64_t budget_;
+  Lineage lineage_;
   std::int64_t rewrites_ = 0;
   std::unordered_map<const Op*, std::vector<const Rule*>> by_op_;
   std::vector<RewriteLog::Refusal> refusals_;
@@ -228,13 +273,19 @@ class Driver {
 std::int64_t apply_rules(Graph& graph, const Rules& rules, RewriteLog& log) {
   // A dead user would make a value look as if it escaped.
   erase_dead_nodes(graph);
-  std::int64_t nodes = 0;
-  walk(graph, [&](const Node&) { ++nodes; });
-  Driver driver(rules, log, nodes * kMaxRewritesPerNode);
+  Driver driver(graph, rules, log);
   while (driver.sweep(graph)) {
   }
   log.refusals.insert(driver.refusals().begin(), driver.refusals().end());
   return driver.rewrites();
+}
+
+Trial try_rule(const Rule& rule, Node& root) {
+  const std::unique_ptr<Attempt> attempt = best_attempt(rule, root);
+  if (attempt == nullptr) {
+    return {};
+  }
+  return {.nodes = attempt->nodes(), .applies = attempt->is_built(), .refusal = attempt->refusal()};
 }
 
 }  // namespace mxc

@@ -1,5 +1,7 @@
 #include "passes/rewrite/mismatch.h"
 
+#include "ir/ops/elementwise.h"
+#include "passes/rewrite/search.h"
 #include "passes/rules/definition.h"
 
 namespace mxc {
@@ -45,6 +47,24 @@ std::string found(const Value* value) {
                                       : fmt::format("an input {}", value->type());
 }
 
+// The digits tell apart any two numbers that `is_rounding_of` does in f32.
+std::string wrong_number(const Form& part, const Value& value, double number) {
+  const double expected = part.number.value_or(1);
+  if (part.kind != Kind::kProduct) {
+    return fmt::format("the constant is {:.7g}, not {:.7g}", number, expected);
+  }
+  // A divisor is given as it is written.
+  const Node* division = value.defined_by(ops::kDiv);
+  const std::optional<double> divisor =
+      division != nullptr ? scalar_of(division->operand(1)) : std::nullopt;
+  if (divisor && 1 / *divisor == number) {
+    return fmt::format("the divisor of {} is {:.7g}, not {:.7g}", found(&value), *divisor,
+                       1 / expected);
+  }
+  return fmt::format("the constant factor of {} is {:.7g}, not {:.7g}", found(&value), number,
+                     expected);
+}
+
 }  // namespace
 
 std::string describe(Mismatch mismatch, const Form& part, const Value* value, double number) {
@@ -64,11 +84,10 @@ std::string describe(Mismatch mismatch, const Form& part, const Value* value, do
                          value->producer()->operands().size());
     case Mismatch::kTest:
       return fmt::format("{} that passes the rule's test, but {} does not", start, found(value));
+    case Mismatch::kInTheWay:
+      return fmt::format("{}, but {} is in the way", start, found(value));
     case Mismatch::kNumber:
-      return part.kind == Kind::kProduct
-                 ? fmt::format("{} with the factor {:.7g}, but {} has {:.7g}", start,
-                               part.number.value_or(1), found(value), number)
-                 : fmt::format("{}, but found {:.7g}", start, number);
+      return wrong_number(part, *value, number);
   }
   return fmt::format("{}, but found {}", start, found(value));
 }

@@ -16,6 +16,7 @@ enum class Mismatch : std::uint8_t {
   kAttribute,
   kMoreOperands,
   kTest,
+  kInTheWay,  // A node, such as a cast, stands between the part and what it would match.
   kNumber,
 };
 

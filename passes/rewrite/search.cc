@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <span>
 #include <tuple>
 #include <utility>
@@ -19,6 +20,18 @@ using Kind = Form::Kind;
 
 // What a complete match counts for, since its conditions are checked and its replacement is built.
 constexpr std::int64_t kStepsOfMatch = 50;
+
+// The one operand that is no constant, of a node that may be in the way of a match.
+Value* value_behind(const Value* value) {
+  const Node* node = value->producer();
+  if (node == nullptr || !node->regions().empty() ||
+      !(node->op().traits.elementwise || node->op().traits.moves_data)) {
+    return nullptr;
+  }
+  Values computed = inputs_of(*node);
+  std::erase_if(computed, constant_of);
+  return computed.size() == 1 ? computed.front() : nullptr;
+}
 
 }  // namespace
 
@@ -40,7 +53,54 @@ class Search {
     });
   }
 
+  // Looks for a match that needs one mismatch of this kind to be passed over.
+  std::optional<Miss> run_forgiving(const Pattern& pattern, Mismatch mismatch) {
+    forgivable_ = mismatch;
+    std::optional<Miss> only;
+    run(pattern, [&](const Match& match) {
+      const auto& [form, value, number] = fault_.value();
+      const std::set<const Node*> nodes(match.covered().begin(), match.covered().end());
+      only = Miss{.matched_nodes = nodes.size(),
+                  .part = form,
+                  .value = value,
+                  .reason = describe(mismatch, *form, value, number),
+                  .is_only_fault = true};
+      return true;
+    });
+    return only;
+  }
+
  private:
+  struct Fault {
+    const Form* form = nullptr;
+    const Value* value = nullptr;
+    double number = 0;
+  };
+
+  bool forgives(Mismatch mismatch) const { return forgivable_ == mismatch && !fault_; }
+
+  // Goes on with `next` in spite of the mismatch, if it is forgiven.
+  template <typename GoOn>
+  bool miss_or(const GoOn& next, Mismatch mismatch, const Form& form, const Value* value,
+               double number = 0) {
+    if (!forgives(mismatch)) {
+      return miss(mismatch, form, value, number);
+    }
+    fault_ = {.form = &form, .value = value, .number = number};
+    const bool found = next();
+    fault_.reset();
+    return found;
+  }
+
+  // Goes on with the value behind `value`, if a node in the way is forgiven.
+  template <typename GoOn>
+  bool step_over(const Form& form, const Value* value, const GoOn& go_on) {
+    Value* behind =
+        value != nullptr && forgives(Mismatch::kInTheWay) ? value_behind(value) : nullptr;
+    return behind != nullptr &&
+           miss_or([&] { return go_on(behind); }, Mismatch::kInTheWay, form, value);
+  }
+
   void spend(std::int64_t steps) {
     steps_ += steps;
     if (steps_ > limits::kSearchSteps.most) [[unlikely]] {
@@ -64,13 +124,19 @@ class Search {
   }
 
   bool visit(const Pattern& pattern, Value* value, const Next& next) {
+    const auto go_on = [&](Value* behind) { return visit_exactly(pattern, behind, next); };
+    return visit_exactly(pattern, value, next) ||
+           (!match_.covered_.empty() && step_over(pattern.form(), value, go_on));
+  }
+
+  bool visit_exactly(const Pattern& pattern, Value* value, const Next& next) {
     spend(1);
     const Form& form = pattern.form();
     if (value == nullptr && form.kind != Kind::kAbsent && !form.may_be_absent) {
       return miss(Mismatch::kKind, form, value);
     }
     if (const Match::Capture* capture = match_.find(pattern)) {
-      return capture->value == value ? next() : miss(Mismatch::kOtherValue, form, value);
+      return capture->value == value ? next() : miss_or(next, Mismatch::kOtherValue, form, value);
     }
     match_.captures_.push_back({.pattern = &form, .value = value});
     const bool found = value == nullptr ? next() : visit_form(form, value, next);
@@ -94,7 +160,7 @@ class Search {
       match_.captures_[capture].number = number;
       return !form.number || is_rounding_of(number, *form.number, value->dtype())
                  ? next()
-                 : miss(Mismatch::kNumber, form, value, number);
+                 : miss_or(next, Mismatch::kNumber, form, value, number);
     };
     switch (form.kind) {
       case Kind::kAny:
@@ -116,13 +182,20 @@ class Search {
       case Kind::kThrough:
         return visit_through(form, value, 0, next);
       case Kind::kWhere:
-        return visit(form.parts.front(), value, [&] {
-          return form.test(*value) ? next() : miss(Mismatch::kTest, form, value);
-        });
+        return visit_where(form, value, next);
       case Kind::kAbsent:
         return miss(Mismatch::kKind, form, value);
     }
     return false;
+  }
+
+  bool visit_where(const Form& form, Value* value, const Next& next) {
+    const bool had_fault = fault_.has_value();
+    return visit(form.parts.front(), value, [&] {
+      // A test may rely on all of its part having matched.
+      const bool passes = (fault_ && !had_fault) || form.test(*value);
+      return passes ? next() : miss_or(next, Mismatch::kTest, form, value);
+    });
   }
 
   static Node* producer_among(const Form& form, const Value* value) {
@@ -140,14 +213,23 @@ class Search {
 
   bool visit_op(const Form& form, const Value* value, const Next& next) {
     Node* node = producer_among(form, value);
+    const auto go_on = [&] { return visit_operands(form, value, next); };
     if (node == nullptr || (form.statement != nullptr && node->results().size() != 1)) {
-      return miss(Mismatch::kKind, form, value);
+      const bool has_same_arity = value->producer() != nullptr && !form.parts.empty() &&
+                                  value->producer()->operands().size() == form.parts.size();
+      return has_same_arity ? miss_or(go_on, Mismatch::kKind, form, value)
+                            : miss(Mismatch::kKind, form, value);
     }
     for (const NamedAttribute& wanted : form.attributes) {
       if (!identical(*find(node->attributes(), *wanted.key), wanted.value)) {
-        return miss(Mismatch::kAttribute, form, value);
+        return miss_or(go_on, Mismatch::kAttribute, form, value);
       }
     }
+    return go_on();
+  }
+
+  bool visit_operands(const Form& form, const Value* value, const Next& next) {
+    Node* node = value->producer();
     // Many nodes share a constant or an iota, so a rule in text does not take it over.
     if (form.statement != nullptr && node->operands().empty() && node != &match_.root()) {
       return next();
@@ -209,7 +291,9 @@ class Search {
     if (product.factors.empty()) {
       return miss(Mismatch::kFactors, *product.form, value);
     }
-    return expand_factor(product, value, end) || pair_factor(product, value, end);
+    const auto go_on = [&](const Value* behind) { return expand_factor(product, behind, end); };
+    return expand_factor(product, value, end) || pair_factor(product, value, end) ||
+           (product.nodes > 0 && step_over(*product.form, value, go_on));
   }
 
   bool pair_factor(const Product& product, Value* value, const ProductEnd& end) {
@@ -252,6 +336,8 @@ class Search {
   std::int64_t steps_ = 0;
   std::optional<Miss>* nearest_;
   Progress furthest_;
+  std::optional<Mismatch> forgivable_;
+  std::optional<Fault> fault_;  // The one that is being passed over.
 };
 
 bool search(const Pattern& pattern, Node& root, const std::function<bool(const Match&)>& accept) {
@@ -260,8 +346,16 @@ bool search(const Pattern& pattern, Node& root, const std::function<bool(const M
 
 std::optional<Miss> nearest_miss(const Pattern& pattern, Node& root) {
   std::optional<Miss> nearest;
-  const bool matches = Search(root, &nearest).run(pattern, [](const Match&) { return true; });
-  return matches ? std::nullopt : nearest;
+  if (Search(root, &nearest).run(pattern, [](const Match&) { return true; })) {
+    return std::nullopt;
+  }
+  for (const Mismatch mismatch : {Mismatch::kNumber, Mismatch::kInTheWay, Mismatch::kAttribute,
+                                  Mismatch::kTest, Mismatch::kOtherValue, Mismatch::kKind}) {
+    if (std::optional<Miss> only = Search(root).run_forgiving(pattern, mismatch)) {
+      return only;
+    }
+  }
+  return nearest;
 }
 
 // A 16-bit type is allowed a single rounding, since more would let plainly different numbers pass.

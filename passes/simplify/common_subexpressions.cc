@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <string_view>
 #include <unordered_set>
@@ -60,7 +61,7 @@ struct NodeEqual {
 using NodeSet = std::unordered_set<const Node*, NodeHash, NodeEqual>;
 
 // `visible` holds the nodes of the graphs around this one, and is left as it was found.
-std::int64_t eliminate(Graph& graph, NodeSet& visible) {
+std::int64_t eliminate(Graph& graph, NodeSet& visible, const RewriteLog& log) {
   std::int64_t eliminated = 0;
   std::vector<const Node*> added;
   for (Node* next = graph.first(); next != nullptr;) {
@@ -68,7 +69,7 @@ std::int64_t eliminate(Graph& graph, NodeSet& visible) {
     next = node.next();
     for (const std::unique_ptr<Graph>& region : node.regions()) {
       NodeSet nothing;
-      eliminated += eliminate(*region, node.op().traits.isolated ? nothing : visible);
+      eliminated += eliminate(*region, node.op().traits.isolated ? nothing : visible, log);
     }
     if (!node.regions().empty() || node.is(ops::kYield)) {
       continue;
@@ -76,6 +77,9 @@ std::int64_t eliminate(Graph& graph, NodeSet& visible) {
     const auto [twin, is_new] = visible.insert(&node);
     if (is_new) {
       added.push_back(&node);
+      continue;
+    }
+    if (!log.allows(kMergeEqualNodes, std::array<const Node*, 2>{&node, *twin})) {
       continue;
     }
     for (Value* result : node.results()) {
@@ -92,9 +96,9 @@ std::int64_t eliminate(Graph& graph, NodeSet& visible) {
 
 }  // namespace
 
-std::int64_t eliminate_common_subexpressions(Graph& graph) {
+std::int64_t eliminate_common_subexpressions(Graph& graph, const RewriteLog& log) {
   NodeSet visible;
-  return eliminate(graph, visible);
+  return eliminate(graph, visible, log);
 }
 
 }  // namespace mxc

@@ -258,7 +258,7 @@ void skip_padding(Module& module, RewriteLog& log) {
   const Module unfused = clone(module);
   decompose(*unfused.graph, [](const Node& node) { return node.is(ops::kFused); });
   const std::optional<PaddingProof> proof = prove_padding_unused(*unfused.graph, log);
-  if (!proof) {
+  if (!proof || !log.allows(kSkipPadding)) {
     return;
   }
   auto packed = std::make_unique<Graph>();

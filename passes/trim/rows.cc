@@ -204,6 +204,17 @@ Value* rebuild(Builder& builder, const Cone& cone, const Selection& rows) {
   return trimmed.at(cone.nodes().front().node->result());
 }
 
+std::vector<const Node*> nodes_involved(const Cone& cone, const Demand& demand) {
+  std::vector<const Node*> nodes;
+  for (const Trimmed& trimmed : cone.nodes()) {
+    nodes.push_back(trimmed.node);
+  }
+  for (const auto& reading : demand.readings) {
+    nodes.push_back(reading.reader);
+  }
+  return nodes;
+}
+
 bool trim(const Node& node, std::unordered_set<const Node*>& replaced, RewriteLog& log) {
   const std::optional<Demand> demand =
       node.results().size() == 1 ? demand_on(*node.result()) : std::nullopt;
@@ -214,6 +225,9 @@ bool trim(const Node& node, std::unordered_set<const Node*>& replaced, RewriteLo
   // Moving past layout ops alone saves nothing, and two slices would change places for ever.
   const auto only_moves = [](const Trimmed& it) { return it.node->op().traits.moves_data; };
   if (std::ranges::all_of(cone.nodes(), only_moves)) {
+    return false;
+  }
+  if (!log.allows("trim-rows", nodes_involved(cone, *demand))) {
     return false;
   }
   Builder builder = Builder::before(first_reader(*demand));
@@ -237,7 +251,7 @@ bool sweep(Graph& graph, RewriteLog& log) {
   std::unordered_set<const Node*> replaced;
   bool changed = false;
   for (Node* node = graph.last(); node != nullptr; node = node->previous()) {
-    if (!node->is(ops::kFused)) {
+    if (!ops::is_fusion(node->op())) {
       for (const std::unique_ptr<Graph>& region : node->regions()) {
         changed = sweep(*region, log) || changed;
       }

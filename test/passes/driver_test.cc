@@ -9,6 +9,7 @@
 #include "ir/text/printer.h"
 #include "ir/verifier.h"
 #include "passes/pipeline.h"
+#include "passes/rewrite/lineage.h"
 
 namespace mxc::testing {
 namespace {
@@ -55,7 +56,8 @@ TEST(Driver, StopsARuleThatNeverEnds) {
     return b.create(ops::kAdd, {m[y], m[x]});
   });
   RewriteLog log;
-  EXPECT_GT(apply_rules(*module.graph, {swap}, log), 1);
+  EXPECT_THROW(apply_rules(*module.graph, {swap}, log), EndlessRewriting);
+  EXPECT_EQ(log.fired["swap"], kMaxGenerations);
   verify(module);
 }
 

@@ -29,7 +29,8 @@ void print_error(std::string_view message) noexcept { print_message("error: ", m
 Console::Console(bool json)
     : json_(json),
       observer_{.stage = [this](const std::string& stage) { start_stage(stage); },
-                .warn = [this](const std::string& message) { warn(message); }},
+                .warn = [this](const std::string& message) { warn(message); },
+                .trace = [](const std::string& lines) { std::fputs(lines.c_str(), stderr); }},
       watcher_([this](const std::stop_token& stop) { watch(stop); }) {}
 
 void Console::start_stage(const std::string& stage) {

@@ -104,12 +104,7 @@ void add_compile_options(Arguments& arguments, CompileOptions& options) {
   arguments.flag("--unused-padding",
                  "Give zeros at the padded positions of outputs, and skip them; implies -O3",
                  [&] { options.unused_padding = true; });
-  arguments.option({.names = "--target",
-                    .value = "cpu|cuda",
-                    .help = "The back end; default an .mxc's own, or else cpu"},
-                   [&](const std::string& text) {
-                     options.target = static_cast<Processor>(index_in(kProcessorNames, text));
-                   });
+  add_target(arguments, options);
   arguments.flag("--tf32", "On cuda, let fp32 products round their operands to TF32",
                  [&] { options.tf32 = true; });
   arguments.option(
@@ -145,6 +140,13 @@ void add_pass_options(Arguments& arguments, CompileOptions& options) {
                     .help = "Leave out one of the level's passes; may be repeated",
                     .repeats = true},
                    [&](const std::string& text) { options.disabled_passes.push_back(text); });
+  arguments.option({.names = "--print-after",
+                    .value = "NAME",
+                    .help = "Print the IR that this pass leaves; may be repeated",
+                    .repeats = true},
+                   [&](const std::string& text) { options.printed_passes.push_back(text); });
+  arguments.flag("--time-passes", "Print the time of each pass on standard error",
+                 [&] { options.time_passes = true; });
   add_extensions(arguments, options);
 }
 
@@ -161,8 +163,25 @@ void add_extensions(Arguments& arguments, CompileOptions& options) {
                    [&](const std::string& text) { options.plugins.emplace_back(text); });
 }
 
+void add_target(Arguments& arguments, CompileOptions& options) {
+  arguments.option({.names = "--target",
+                    .value = "cpu|cuda",
+                    .help = "The back end; default an .mxc's own, or else cpu"},
+                   [&](const std::string& text) {
+                     options.target = static_cast<Processor>(index_in(kProcessorNames, text));
+                   });
+}
+
 void add_json(Arguments& arguments, bool& json) {
   arguments.flag("--json", "Print the result as one JSON object", [&] { json = true; });
+}
+
+void add_timing_inputs(Arguments& arguments, std::filesystem::path& inputs) {
+  arguments.path({.names = "--inputs",
+                  .value = "IN.npz",
+                  .help = "Default: generated, with a batch of 1 and 128 for other dimensions, "
+                          "unless --dim gives sizes"},
+                 inputs);
 }
 
 void add_threads(Arguments& arguments, int& threads) {

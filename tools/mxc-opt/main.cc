@@ -1,6 +1,7 @@
 // The `mxc-opt` command.
 #include <ranges>
 
+#include "compiler/blame/pass_list.h"
 #include "compiler/jobs/opt.h"
 #include "passes/pipeline.h"
 #include "tools/cli/arguments.h"
@@ -20,7 +21,7 @@ std::string pass_list() {
 }
 
 void define(Arguments& arguments, OptJob& job) {
-  add_model(arguments, job.model);
+  arguments.path({.names = "MODEL", .help = "An .onnx, .pt2, .mxir or .mxc file"}, job.model);
   arguments.option({.names = "--pass",
                     .value = "NAME[,NAME]...",
                     .help = "Run these, in order",
@@ -30,6 +31,10 @@ void define(Arguments& arguments, OptJob& job) {
                        job.passes.emplace_back(name.begin(), name.end());
                      }
                    });
+  arguments.option({.names = "--rule",
+                    .value = "NAME",
+                    .help = "Apply this rule alone, at its first place only"},
+                   [&](const std::string& name) { job.rule = name; });
   arguments.option({.names = "-O", .value = "0|1|2|3", .help = "Then run this level's passes"},
                    [&](const std::string& text) {
                      job.options.level = parse_integer(text, 0, kMaxOptimizationLevel);
@@ -54,14 +59,22 @@ ExitStatus run_passes_command(int count, const char* const* words) {
   CommandLine line("mxc-opt", "Runs passes on a model, and prints its IR.", pass_list());
   OptJob job;
   bool json = false;
+  bool lists = false;
   Arguments arguments = line.arguments();
   define(arguments, job);
+  arguments.flag("--list-passes", "List the passes, with those of --rules and --plugin",
+                 [&] { lists = true; });
   add_json(arguments, json);
   if (const std::string answer = line.parse(count, words).answer; !answer.empty()) {
     print_result(answer);
     return ExitStatus::kDone;
   }
   Console console(json);
+  if (lists) {
+    console.show(list_passes(job.options));
+    return ExitStatus::kDone;
+  }
+  require(!job.model.empty(), "MODEL is required; see `mxc-opt --help`");
   console.show(opt(job, console.observer()));
   return ExitStatus::kDone;
 }

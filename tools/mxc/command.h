@@ -18,5 +18,9 @@ Action define_run(Arguments& arguments);
 Action define_verify(Arguments& arguments);
 Action define_bench(Arguments& arguments);
 Action define_inspect(Arguments& arguments);
+Action define_explain(Arguments& arguments);
+Action define_passes(Arguments& arguments);
+Action define_suggest(Arguments& arguments);
+Action define_check_rules(Arguments& arguments);
 
 }  // namespace mxc::cli

@@ -27,6 +27,16 @@ constexpr auto kCommands = std::to_array<Command>({
     {.name = "inspect",
      .summary = "Show a model's inputs, outputs, guards and ops",
      .define = define_inspect},
+    {.name = "explain",
+     .summary = "Say where each rule fired, and why near misses did not",
+     .define = define_explain},
+    {.name = "passes", .summary = "List the passes, in their order", .define = define_passes},
+    {.name = "suggest",
+     .summary = "Rank the fusions that a model lacks, and write rules for them",
+     .define = define_suggest},
+    {.name = "check-rules",
+     .summary = "Test rewrite rules with no model, and shrink what breaks them",
+     .define = define_check_rules},
 });
 
 ExitStatus dispatch(int count, const char* const* words) {

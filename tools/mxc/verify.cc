@@ -1,10 +1,19 @@
 #include <algorithm>
 #include <memory>
 
+#include "compiler/blame/bisect.h"
 #include "tools/cli/options.h"
 #include "tools/mxc/command.h"
 
 namespace mxc::cli {
+namespace {
+
+struct BisectOptions {
+  bool is_wanted = false;
+  std::filesystem::path output;
+};
+
+}  // namespace
 
 Action define_verify(Arguments& arguments) {
   const auto job = std::make_shared<VerifyJob>();
@@ -28,10 +37,23 @@ Action define_verify(Arguments& arguments) {
       [job](const std::string& text) { job->relative_tolerance = parse_tolerance(text); });
   arguments.flag("--per-node", "Show where the error arises and grows, by the model's node names",
                  [job] { job->per_node = true; });
+  const auto bisection = std::make_shared<BisectOptions>();
+  arguments.flag("--bisect", "Find the rewrite that breaks the model, and write a reproducer",
+                 [bisection] { bisection->is_wanted = true; });
+  arguments.path({.names = "-o,--output",
+                  .value = "OUT.mxir",
+                  .help = "The reproducer; default NAME.repro.mxir in the current folder"},
+                 bisection->output);
   add_engine_options(arguments, job->engine);
   add_compile_options(arguments, job->options);
 
-  return [job](Console& console) {
+  return [job, bisection](Console& console) {
+    if (bisection->is_wanted) {
+      const BisectReport report = bisect(*job, bisection->output, console.observer());
+      console.show(report);
+      return report.compiled.passed() ? ExitStatus::kDone : ExitStatus::kCheckFailed;
+    }
+    require(bisection->output.empty(), "-o is for the reproducer that --bisect writes");
     const VerifyReport report = verify(*job, console.observer());
     console.show(report);
     ExitStatus status = report.passed() ? ExitStatus::kDone : ExitStatus::kCheckFailed;

@@ -1,0 +1,60 @@
+#include "compiler/blame/lit_test.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "compiler/jobs/opt.h"
+
+namespace mxc {
+namespace {
+
+std::string replace_all(std::string_view text, char from, std::string_view to) {
+  std::string result;
+  for (const char c : text) {
+    result += c == from ? to : std::string_view(&c, 1);
+  }
+  return result;
+}
+
+// Lit finds its directives, such as "RUN:", anywhere in a line. In the IR, a colon follows a
+// capital letter only in a quoted name, where it can be escaped.
+std::string without_directives(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const bool ends_directive =
+        c == ':' && !result.empty() && result.back() >= 'A' && result.back() <= 'Z';
+    result += ends_directive ? "\\x3a" : std::string_view(&c, 1);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("+-./_").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  return std::ranges::all_of(text, is_plain) ? std::string(text)
+                                             : "'" + replace_all(text, '\'', "'\\''") + "'";
+}
+
+std::string check_arguments(const CompileOptions& options, std::string_view pass,
+                            double tolerance) {
+  std::string text;
+  for (const std::filesystem::path& plugin : options.plugins) {
+    text += fmt::format("--plugin {} ", shell_word(absolute(plugin).string()));
+  }
+  for (const std::filesystem::path& rules : options.rule_files) {
+    text += fmt::format("--rules {} ", shell_word(absolute(rules).string()));
+  }
+  text += fmt::format("--pass={} --check", shell_word(pass));
+  return tolerance == OptJob().tolerance ? text : fmt::format("{} --tol={}", text, tolerance);
+}
+
+std::string lit_test(std::string_view arguments, std::string_view title, std::string_view ir) {
+  return fmt::format("// RUN: mxc-opt %s {}\n// {}\n{}", replace_all(arguments, '%', "%%"),
+                     without_directives(replace_all(title, '\n', " ")), without_directives(ir));
+}
+
+}  // namespace mxc
