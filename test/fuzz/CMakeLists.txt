@@ -22,6 +22,7 @@ mxc_library(mxc_fuzz_seeds
     ../onnx/written.cc
     formats/mxc.cc
     formats/mxir.cc
+    formats/mxrules.cc
     formats/npz.cc
     formats/onnx.cc
     formats/pt2.cc
@@ -62,6 +63,7 @@ endfunction()
 
 mxc_fuzzer(mxc kMxc mxc_file)
 mxc_fuzzer(mxir kMxir)
+mxc_fuzzer(mxrules kMxrules mxc_passes)
 mxc_fuzzer(npz kNpz mxc_file)
 mxc_fuzzer(onnx kOnnx mxc_onnx)
 mxc_fuzzer(pt2 kPt2 mxc_torch)

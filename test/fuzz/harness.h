@@ -14,7 +14,7 @@ namespace mxc::fuzz {
 
 struct Format {
   std::string_view name;  // Its extension, without the dot.
-  // Gives nothing for a format that holds no model.
+  // Gives nothing for arrays, and for rules a graph that they have rewritten.
   std::optional<Module> (*read)(const std::filesystem::path& file);
   Mutator* mutate;
 };
@@ -22,9 +22,15 @@ struct Format {
 // Each is in a file of its own, so that a fuzzer links only its parser.
 extern const Format kMxc;
 extern const Format kMxir;
+extern const Format kMxrules;
 extern const Format kNpz;
 extern const Format kOnnx;
 extern const Format kPt2;
+
+// Whether its files can be compiled and run.
+inline bool holds_models(const Format& format) {
+  return format.name != "npz" && format.name != "mxrules";
+}
 
 // The data file that lies beside each input, for ONNX models to refer to.
 inline constexpr const char* kDataFileName = "weights";

@@ -67,7 +67,7 @@ TEST_P(EachFormat, MutantsAreRefusedOrRun) {
   fmt::print("{} mutants, {} accepted, {} run\n", count, tally.accepted, tally.ran);
   EXPECT_EQ(tally.findings, kNone);
   // Mutants that all stop at the envelope would show nothing.
-  EXPECT_GT(&format == &kNpz ? tally.accepted : tally.ran, count / 50);
+  EXPECT_GT(holds_models(format) ? tally.ran : tally.accepted, count / 50);
   EXPECT_LT(tally.accepted, count);
 }
 

@@ -110,6 +110,25 @@ Files npz_seeds() {
   return seeds;
 }
 
+// Each file, and each of its rules alone.
+Files mxrules_seeds() {
+  Files seeds;
+  for (const char* folder : {"passes", "lit", "test/data"}) {
+    for (const std::string& file : files_under(fs::path(MXC_SOURCE_FOLDER) / folder, ".mxrules")) {
+      seeds.push_back(file);
+      Files rules(1);  // The first is what comes before any rule.
+      for (const std::string_view line : lines_of(file)) {
+        if (line.starts_with("fusion ") || line.starts_with("simplification ")) {
+          rules.emplace_back("mxrules 1\n");
+        }
+        rules.back().append(line.substr(0, line.find("//"))).append("\n");
+      }
+      seeds.insert(seeds.end(), rules.begin() + 1, rules.end());
+    }
+  }
+  return seeds;
+}
+
 Files onnx_seeds() {
   Files seeds = onnx_models_in(contents_of(MXC_SOURCE_FOLDER "/test/fuzz/seeds.onnxtxt"));
   for (const std::string& text : exported_graphs()) {
@@ -149,6 +168,8 @@ Files seeds_of(const Format& format) {
     seeds = mxc_seeds();
   } else if (&format == &kMxir) {
     seeds = mxir_seeds();
+  } else if (&format == &kMxrules) {
+    seeds = mxrules_seeds();
   } else if (&format == &kNpz) {
     seeds = npz_seeds();
   } else if (&format == &kOnnx) {

@@ -13,7 +13,7 @@ namespace mxc::fuzz {
 
 using Files = std::vector<std::string>;
 
-inline constexpr std::array kFormats = {&kMxc, &kMxir, &kNpz, &kOnnx, &kPt2};
+inline constexpr std::array kFormats = {&kMxc, &kMxir, &kMxrules, &kNpz, &kOnnx, &kPt2};
 
 Files seeds_of(const Format& format);
 // The words of the seeds and of the IR, for libFuzzer to insert.

@@ -100,7 +100,7 @@ Tally try_files(const Format& format, std::size_t count,
   const auto try_the_rest = [&] {
     for (; progress->next < count; ++progress->next) {
       const TimeLimit limit;
-      try_file(harness, file(progress->next), &format != &kNpz, *progress);
+      try_file(harness, file(progress->next), holds_models(format), *progress);
     }
   };
   std::vector<std::string> findings;

@@ -12,7 +12,7 @@ from pathlib import Path
 from tools.fuzz.fuzzer import Fuzzer
 from tools.fuzz.torch_seeds import write_torch_seeds
 
-_FORMATS = ("mxc", "mxir", "npz", "onnx", "pt2")
+_FORMATS = ("mxc", "mxir", "mxrules", "npz", "onnx", "pt2")
 _ROOT = Path(__file__).parents[2]
 
 
