@@ -11,7 +11,7 @@ add_library(mxc_shared SHARED
   version.cc)
 add_library(mxc::mxc ALIAS mxc_shared)
 target_include_directories(mxc_shared PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-target_link_libraries(mxc_shared PRIVATE mxc_cpu mxc_cuda mxc_file dlpack::dlpack)
+target_link_libraries(mxc_shared PRIVATE mxc_cpu mxc_cuda mxc_file mxc_plugin_host dlpack::dlpack)
 set_source_files_properties(version.cc
   PROPERTIES COMPILE_DEFINITIONS MXC_VERSION="${PROJECT_VERSION}")
 

@@ -10,6 +10,8 @@
 #include "api/tensor.h"
 #include "kernels/cpu/backend.h"
 #include "kernels/cuda/backend.h"
+#include "plugin/backend.h"
+#include "plugin/plugin.h"
 #include "runtime/file/model_file.h"
 
 namespace mxc::capi {
@@ -51,8 +53,10 @@ mxc_model* open_model(ModelFile file, const mxc_model_options& options,
       options.target == MXC_TARGET_OF_FILE ? target_named(file.manifest["target"]) : options.target;
   const std::shared_ptr<const Backend> backend =
       target == MXC_TARGET_CPU
-          ? cpu::make_backend()
-          : cuda::make_backend(cuda::open_device(), {.tf32 = file.manifest["tf32"] == "on"});
+          ? host::with_plugin_kernels(cpu::make_backend(), host::kCpu)
+          : host::with_plugin_kernels(
+                cuda::make_backend(cuda::open_device(), {.tf32 = file.manifest["tf32"] == "on"}),
+                host::kCuda);
   const auto whole =
       std::make_shared<const ModelWithBytes>(std::move(bytes), std::move(file.module), backend);
   const std::shared_ptr<const Model> model(whole, &whole->model);
@@ -101,6 +105,10 @@ void describe_outputs(const Model& model, std::span<const InputBuffer> inputs,
 }  // namespace mxc::capi
 
 using namespace mxc::capi;
+
+mxc_status mxc_load_plugin(const char* path) {
+  return guarded([&] { mxc::host::load_plugin(&required(path, "path")); });
+}
 
 mxc_status mxc_model_load(const char* path, const mxc_model_options* options, mxc_model** model) {
   return guarded([&] {

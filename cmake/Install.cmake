@@ -11,9 +11,13 @@ endif()
 set(MXC_BUNDLE_FROM "${environment}" CACHE PATH
     "The conda environment whose libraries and licences are installed along; empty for none")
 
+# The public interfaces only grow within a major version.
+write_basic_package_version_file(mxcConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+
 # install_binaries(COMPONENT ROOT FOLDER targets... [FOLDER targets...]... [COMPILED_IN packages...])
 # Installs those targets that exist into bin/, lib/ or . under ROOT, with their libraries and
-# licences. COMPILED_IN names the packages that they hold without loading a library.
+# licences. COMPILED_IN names the packages that they hold without loading a library. Each component
+# can load plug-ins, and so gets the headers to build them with.
 function(install_binaries component root)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "bin;lib;.;COMPILED_IN")
   add_custom_target(mxc_${component}_files)
@@ -46,6 +50,11 @@ function(install_binaries component root)
   endforeach()
   cmake_path(SET destination NORMALIZE ${root}/share/licenses/mxc)
   install(FILES LICENSE DESTINATION ${destination} COMPONENT ${component})
+  cmake_path(SET destination NORMALIZE ${root}/include)
+  install(DIRECTORY api/include/ DESTINATION ${destination} COMPONENT ${component})
+  cmake_path(SET destination NORMALIZE ${root}/lib/cmake/mxc)
+  install(FILES cmake/mxcConfig.cmake ${PROJECT_BINARY_DIR}/mxcConfigVersion.cmake
+          DESTINATION ${destination} COMPONENT ${component})
 
   if(MXC_BUNDLE_FROM)
     if(TARGET mxc_cuda_device)
@@ -63,13 +72,9 @@ function(install_binaries component root)
 endfunction()
 
 install_binaries(runtime . lib mxc_shared mxc_cuda_device COMPILED_IN dlpack eigen)
-install(DIRECTORY api/include/ DESTINATION include COMPONENT runtime)
-install(EXPORT mxc NAMESPACE mxc:: FILE mxcConfig.cmake DESTINATION lib/cmake/mxc COMPONENT runtime)
-# The C API only grows within a major version.
-write_basic_package_version_file(mxcConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-configure_file(cmake/mxc.pc.in mxc.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/mxcConfigVersion.cmake DESTINATION lib/cmake/mxc
+install(EXPORT mxc NAMESPACE mxc:: FILE mxcRuntime.cmake DESTINATION lib/cmake/mxc
         COMPONENT runtime)
+configure_file(cmake/mxc.pc.in mxc.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/mxc.pc DESTINATION lib/pkgconfig COMPONENT runtime)
 
 set(in_compiler cli11 eigen nlohmann_json)

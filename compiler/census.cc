@@ -14,7 +14,7 @@ namespace {
 
 bool is_inside_fusion(const Node& node) {
   const Node* owner = node.graph().owner();
-  return owner != nullptr && (owner->is(ops::kFused) || is_inside_fusion(*owner));
+  return owner != nullptr && (ops::is_fusion(owner->op()) || is_inside_fusion(*owner));
 }
 
 // The variants of an op count as that op.

@@ -9,6 +9,7 @@
 #include "compiler/observer.h"
 #include "compiler/options.h"
 #include "compiler/target.h"
+#include "plugin/usage.h"
 #include "runtime/model.h"
 
 namespace mxc {
@@ -21,6 +22,8 @@ using Engine = std::function<Tensors(std::span<const Tensor>)>;
 EngineOptions open_target(const Target& target, EngineOptions options, const Observer& observer);
 
 // The options' GPU, or else the CPU.
+std::shared_ptr<const Backend> bare_backend_of(const EngineOptions& options);
+// The same with the kernels of plug-ins.
 std::shared_ptr<const Backend> backend_of(const EngineOptions& options);
 
 // For reports: "cpu (AVX2)", "cuda (NVIDIA H100 PCIe, sm_90)" or "interpreter".
@@ -29,14 +32,15 @@ std::string device_name(const EngineOptions& options);
 // The engine has its own copy of the graph.
 Engine make_engine(const Module& module, const EngineOptions& options, const Observer& observer);
 
-// Lowers the module for the options' back end.
+// Lowers the module for the options' back end. Warns of nodes that a plug-in's kernel declines.
 std::shared_ptr<const Model> prepare_model(Module module, const EngineOptions& options,
                                            const Observer& observer);
 
-// These two need no GPU. They raise an Error that names a node which the target cannot take.
+// These need no GPU. They raise an Error that names a node which the target cannot take.
 
 // The ops that run on their reference evaluator.
 FallbackOps fallback_ops(const Module& module, const Target& target);
+PluginUses plugin_uses(const Module& module, const Target& target);
 // The kernel calls, one a line.
 std::string plan_text(Module module, const Target& target, const Observer& observer);
 

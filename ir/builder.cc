@@ -77,7 +77,7 @@ Node& Builder::insert(const Op& op, Values operands, const Attributes& attribute
     require(regions.size() == op.regions, "needs {} regions, but has {}", op.regions,
             regions.size());
     Attributes complete = complete_attributes(op, attributes);
-    Inference inference(operands, complete, regions);
+    Inference inference(op, operands, complete, regions);
     const Types types = op.infer(inference);
     std::ranges::for_each(types, check_result);
     for (const Inference::Assumption& assumption : inference.assumptions()) {

@@ -18,9 +18,12 @@ class Inference {
   };
 
   // The operands' count and the attributes' kinds have been checked against the op.
-  Inference(const Values& operands, const Attributes& attributes, const Regions& regions)
-      : operands_(&operands), attributes_(&attributes), regions_(&regions) {}
+  Inference(const Op& op, const Values& operands, const Attributes& attributes,
+            const Regions& regions)
+      : op_(&op), operands_(&operands), attributes_(&attributes), regions_(&regions) {}
 
+  const Op& op() const { return *op_; }
+  const Attributes& attributes() const { return *attributes_; }
   std::size_t operand_count() const { return operands_->size(); }
   bool has(std::size_t index) const {
     return index < operands_->size() && (*operands_)[index] != nullptr;
@@ -56,6 +59,7 @@ class Inference {
   std::span<const Assumption> assumptions() const { return assumptions_; }
 
  private:
+  const Op* op_;
   const Values* operands_;
   const Attributes* attributes_;
   const Regions* regions_;

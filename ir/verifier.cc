@@ -130,7 +130,7 @@ class Verifier {
   }
 
   static void check_types(const Node& node) {
-    Inference inference(node.operands(), node.attributes(), node.regions());
+    Inference inference(node.op(), node.operands(), node.attributes(), node.regions());
     require(std::ranges::equal(node.op().infer(inference), node.results(), {}, {}, &Value::type),
             "has other result types than its operands give");
     for (const Inference::Assumption& assumption : inference.assumptions()) {

@@ -251,6 +251,7 @@ StepProfile Executor::time_launch(const Call& call, std::size_t index) {
   const std::string_view stand_in = stream_->take_stand_in();
   StepProfile step = describe_launch(call, index);
   step.kernel = stand_in.empty() ? call.kernel.name : std::string(stand_in);
+  step.start = start;
   step.seconds = elapsed.count();
   return step;
 }

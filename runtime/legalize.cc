@@ -9,6 +9,7 @@
 #include "ir/ops/dynamic.h"
 #include "ir/ops/loops.h"
 #include "ir/ops/source.h"
+#include "ir/outline.h"
 #include "runtime/view.h"
 
 namespace mxc {
@@ -41,6 +42,18 @@ void legalize_graph(Graph& graph, const Backend& backend) {
     const bool expand = node->op().is_composite() && needs_kernel(*node) && backend.refusal(*node);
     node = expand ? decompose_in_place(*node) : node->next();
   }
+}
+
+// The back end gets the nodes of a body for which there is no one kernel as it does any others.
+Module adapt(const Module& module, const Backend& backend) {
+  bool has_bodies = false;
+  walk(*module.graph, [&](const Node& node) { has_bodies = has_bodies || is_mixed_fusion(node); });
+  if (!has_bodies) {
+    return backend.adapt(module);
+  }
+  const Module flat = clone(module);
+  inline_mixed_fusions(*flat.graph);
+  return backend.adapt(flat);
 }
 
 // The nodes of one op that are refused for one reason.
@@ -85,7 +98,7 @@ bool needs_kernel(const Node& node) {
 }
 
 Module legalize(const Module& module, const Backend& backend) {
-  Module legal = backend.adapt(module);
+  Module legal = adapt(module, backend);
   legalize_graph(*legal.graph, backend);
   erase_dead_nodes(*legal.graph);
   if (!backend.allows_fallback()) {

@@ -60,6 +60,25 @@ def emulator(emulated_library, monkeypatch):
     monkeypatch.setenv("MXC_CUDA_LIBRARY", str(emulated_library))
 
 
+@pytest.fixture(scope="session")
+def plugin(pytestconfig):
+    """The path of one of the plug-ins in test/plugin: `plugin("trial")`."""
+
+    def find(name):
+        path = pytestconfig.rootpath / f"build/test/lib/lib{name}.so"
+        if not path.is_file():
+            pytest.fail(f"{path} is missing: run ./dev build", pytrace=False)
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def scaled_difference(pytestconfig):
+    """A model with the fusion of those plug-ins: z = softmax(3 tanh(x) - y)."""
+    return pytestconfig.rootpath / "test/plugin/scaled_difference.mxir"
+
+
 @pytest.fixture
 def no_gpu(monkeypatch):
     """For the rest of the test, mxc finds no GPU, whatever the machine has."""

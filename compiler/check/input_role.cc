@@ -67,7 +67,7 @@ std::optional<std::int64_t> shift_after(const Use& use, const Trace& trace, doub
 // Where the traced elements are after this use, if they can still be told.
 std::optional<Trace> follow(const Use& use, const Trace& trace) {
   const Node& user = *use.user;
-  if (user.is(ops::kFused)) {
+  if (ops::is_fusion(user.op())) {
     return Trace{.value = user.region(0).arguments()[use.operand], .shift = trace.shift};
   }
   if (user.is(ops::kYield)) {

@@ -225,7 +225,7 @@ NodeComparison compare_nodes(const Module& reference, const Module& compiled,
   measure_own_errors(compiled, counterparts, batch.inputs, options.engine, errors);
   comparison.nodes = trace(*compiled.graph, errors);
   for (const Node& node : *compiled.graph) {
-    if (!node.regions().empty() && !node.is(ops::kFused)) {
+    if (!node.regions().empty() && !ops::is_fusion(node.op())) {
       observer.warn(fmt::format("the nodes inside {} are not compared one by one", describe(node)));
     }
   }

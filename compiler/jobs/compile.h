@@ -11,6 +11,7 @@
 #include "compiler/contract.h"
 #include "compiler/optimization.h"
 #include "compiler/release/release.h"
+#include "plugin/usage.h"
 
 namespace mxc {
 
@@ -41,6 +42,7 @@ struct CompileReport {
   Census before;
   Census after;
   Histogram fallback_ops;
+  PluginUses plugins;
   RewriteLog rewrites;
   std::vector<PassEffect> effects;
   double passes_ms = 0;

@@ -90,6 +90,7 @@ Json results_json(const CompileReport& report) {
       {"ops_before", report.before.ops},
       {"ops_after", report.after.ops},
       {"fallback_ops", report.fallback_ops},
+      {"plugins", array_of(report.plugins, plugin_use_json)},
       {"passes", array_of(report.effects, effect_json)},
       {"rewrites", report.rewrites.fired},
       {"refusals", array_of(report.rewrites.refusals, refusal_json)},
@@ -112,6 +113,7 @@ Json options_json(const CompileJob& job, const Target& target, const Provenance&
   const auto scales_name = [](ActivationScales scales) {
     return kScalesNames.at(static_cast<std::size_t>(scales));
   };
+  const auto name_of = [](const std::filesystem::path& file) { return file.filename().string(); };
   const bool is_onnx = output_format(job.output) == ModelFormat::kOnnx;
   Json replacements = Json::object();
   for (const auto& [path, archive] : options.replacements) {
@@ -119,6 +121,7 @@ Json options_json(const CompileJob& job, const Target& target, const Provenance&
   }
   return {{"level", options.level_or_default()},
           {"disable_pass", options.disabled_passes},
+          {"rules", array_of(options.rule_files, name_of)},
           {"target", format_as(target.processor)},
           {"tf32", target.tf32},
           {"precision", options.precision.empty() ? Json() : Json(options.precision)},

@@ -75,6 +75,15 @@ Json comparison_json(const Comparison& comparison) {
   return json;
 }
 
+Json plugin_use_json(const PluginUse& use) {
+  return {{"plugin", use.plugin},
+          {"version", use.version},
+          {"op", use.op},
+          {"nodes", use.nodes},
+          {"first_node", use.first_node},
+          {"declined", use.declined.empty() ? Json() : Json(use.declined)}};
+}
+
 Json refusal_json(const RewriteLog::Refusal& refusal) {
   return {{"rule", refusal.rule}, {"node", refusal.node}, {"reason", refusal.reason}};
 }

@@ -7,6 +7,7 @@
 #include "compiler/check/comparison.h"
 #include "compiler/contract.h"
 #include "passes/rewrite/log.h"
+#include "plugin/usage.h"
 
 namespace mxc {
 
@@ -28,6 +29,7 @@ Json ranges_json(const SymbolRanges& symbols);
 Json contract_json(const Contract& contract);
 Json verdict_json(const Comparison& comparison);
 Json comparison_json(const Comparison& comparison);
+Json plugin_use_json(const PluginUse& use);
 Json refusal_json(const RewriteLog::Refusal& refusal);
 
 }  // namespace mxc

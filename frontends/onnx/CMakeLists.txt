@@ -16,6 +16,7 @@ mxc_library(mxc_onnx
     graph/translator.cc
     import.cc
     ops/activation.cc
+    ops/added.cc
     ops/assembly.cc
     ops/attention.cc
     ops/block.cc

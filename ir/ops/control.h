@@ -15,6 +15,9 @@ extern const Op kIf;
 // fused operands..., body: means its body, an isolated region with an argument for each operand.
 extern const Op kFused;
 
+// Whether it is `fused`, or a plug-in's op that means the same and has a kernel of its own.
+inline bool is_fusion(const Op& op) { return op.traits.isolated; }
+
 void yield(Builder& builder, Values results);
 Values if_else(Builder& builder, Value* condition, std::unique_ptr<Graph> then_region,
                std::unique_ptr<Graph> else_region);

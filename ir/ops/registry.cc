@@ -16,6 +16,7 @@
 #include "ir/ops/loops.h"
 #include "ir/ops/matmul.h"
 #include "ir/ops/normalization.h"
+#include "ir/ops/op_set.h"
 #include "ir/ops/packed_attention.h"
 #include "ir/ops/pooling.h"
 #include "ir/ops/quantization.h"
@@ -117,7 +118,13 @@ std::span<const Op* const> all() { return kOps; }
 
 const Op* find(std::string_view name) {
   const auto* found = std::ranges::find(kOps, name, &Op::name);
-  return found == kOps.end() ? nullptr : *found;
+  if (found != kOps.end()) {
+    return *found;
+  }
+  const std::size_t dot = name.rfind('.');
+  const OpSet* set = dot == std::string_view::npos ? nullptr : find_op_set(name.substr(0, dot));
+  const AddedOp* added = set != nullptr ? set->find(name.substr(dot + 1)) : nullptr;
+  return added != nullptr ? added->op : nullptr;
 }
 
 }  // namespace mxc::ops

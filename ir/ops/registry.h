@@ -1,4 +1,4 @@
-// The list of built-in ops.
+// Finds ops by name.
 #pragma once
 
 #include <span>
@@ -8,9 +8,10 @@
 
 namespace mxc::ops {
 
+// The built-in ones.
 std::span<const Op* const> all();
 
-// Null if there is no such op.
+// A built-in op, or one of a loaded plug-in. Null if there is no such op.
 const Op* find(std::string_view name);
 
 }  // namespace mxc::ops

@@ -22,4 +22,11 @@ inline std::string spell_name(std::string_view name) {
   return is_word ? std::string(name) : quote(name);
 }
 
+// For a reason that messages and reports show as it is: quoted only if it has control characters.
+inline std::string plain_or_quoted(std::string_view text) {
+  const std::string quoted = quote(text);
+  const auto marks = std::ranges::count(text, '"') + std::ranges::count(text, '\\');
+  return std::ssize(quoted) == std::ssize(text) + marks + 2 ? std::string(text) : quoted;
+}
+
 }  // namespace mxc

@@ -16,13 +16,6 @@
 namespace mxc {
 namespace {
 
-// Messages and reports show a guard's reason as it is, so one with control characters is quoted.
-std::string printable(const std::string& reason) {
-  const std::string quoted = quote(reason);
-  const auto marks = std::ranges::count(reason, '"') + std::ranges::count(reason, '\\');
-  return std::ssize(quoted) == std::ssize(reason) + marks + 2 ? reason : quoted;
-}
-
 class Parser {
  public:
   // The size of each constant is added to `folded_bytes`.
@@ -122,7 +115,7 @@ class Parser {
       if (scanner_->accept("guard")) {
         const Condition condition = literals_.condition();
         graph.assume({.condition = condition,
-                      .reason = scanner_->accept("because") ? printable(scanner_->string())
+                      .reason = scanner_->accept("because") ? plain_or_quoted(scanner_->string())
                                                             : "a guard fails"});
       } else {
         statement(graph);

@@ -8,6 +8,7 @@
 #include "ir/formula.h"
 #include "ir/ops/control.h"
 #include "ir/ops/elementwise.h"
+#include "ir/ops/op_set.h"
 #include "ir/ops/packed_attention.h"
 #include "ir/ops/quantization.h"
 #include "ir/ops/relative_attention.h"
@@ -53,6 +54,8 @@ class HalfLowering {
     for (Node* node : copy_.nodes()) {
       if (node->is(ops::kConstant) && !hazards.of(node->result()).empty()) {
         wide_constants_.insert(node->result());
+      } else if (ops::op_set_of(node->op()) != nullptr) {
+        copy_.report_kept(*node, "a plug-in's op keeps its types");
       } else if (is_convertible(*node)) {
         plan.emplace_back(node, decide(*node, hazards));
       }

@@ -36,6 +36,12 @@ bool amplifies(const Node& node, std::size_t operand) {
          (node.is(kCast) && is_integer(node.result()->dtype()));
 }
 
+// A trace ends at a layer or a norm: what they give is a measurement, not a count or an angle.
+bool is_measurement(const Value& value) {
+  const Node* source = value.producer();
+  return source != nullptr && (is_layer(*source) || source->is_any({&kLayerNorm, &kRmsNorm}));
+}
+
 bool is_sum(const Node& node) {
   return node.is(kScan) ||
          (node.is(kReduce) && (node.get(attr::kReduction) == Reduction::kSum ||
@@ -72,6 +78,22 @@ HalfHazards::HalfHazards(const Graph& graph, DType dtype,
   walk(graph, [&](const Node& node) { nodes.push_back(&node); });
   for (const Node* node : std::views::reverse(nodes)) {
     trace_needs(*node);
+    const Node* owner = node->graph().owner();
+    if (node->previous() == nullptr && owner != nullptr && is_fusion(owner->op())) {
+      for (const Value* argument : node->graph().arguments()) {
+        inherit_needs(*argument, *owner->operand(argument->index()));
+      }
+    }
+  }
+}
+
+// What a fusion's body needs of an argument, the fusion needs of that operand.
+void HalfHazards::inherit_needs(const Value& argument, const Value& operand) {
+  if (exact_.contains(&argument) && !is_measurement(operand)) {
+    exact_.insert(&operand);
+  }
+  if (unchecked_.contains(&argument)) {
+    unchecked_.insert(&operand);
   }
 }
 
@@ -87,15 +109,10 @@ void HalfHazards::trace_needs(const Node& node) {
       continue;
     }
     const Value* result = result_of_use(node, i);
-    // The trace ends at a layer or a norm: what they give is a measurement, not a count or an
-    // angle.
-    const Node* source = operand->producer();
-    const bool is_measurement =
-        source != nullptr && (is_layer(*source) || source->is_any({&kLayerNorm, &kRmsNorm}));
-    if (!is_measurement && (amplifies(node, i) || exact_.contains(result))) {
+    if (!is_measurement(*operand) && (amplifies(node, i) || exact_.contains(result))) {
       exact_.insert(operand);
     }
-    if (!is_measurement && (is_carried(node, i) || carried_.contains(result))) {
+    if (!is_measurement(*operand) && (is_carried(node, i) || carried_.contains(result))) {
       carried_.insert(operand);
     }
     const bool is_summed = adds || (has_residual && i == kResidualOperand);

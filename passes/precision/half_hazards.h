@@ -28,6 +28,7 @@ class HalfHazards {
   using ValueSet = std::unordered_set<const Value*>;
 
   void trace_needs(const Node& node);
+  void inherit_needs(const Value& argument, const Value& operand);
   std::string_view of_constant(const Value* value) const;
 
   DType dtype_;

@@ -14,7 +14,7 @@ namespace {
 void collect(Graph& graph, std::vector<Node*>& nodes) {
   for (Node& node : graph) {
     for (const std::unique_ptr<Graph>& region : node.regions()) {
-      if (!node.is(ops::kFused)) {
+      if (!ops::is_fusion(node.op())) {
         collect(*region, nodes);
       }
     }

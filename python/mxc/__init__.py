@@ -20,6 +20,7 @@ from mxc._inference_session import (
     get_available_providers,
     get_device,
 )
+from mxc._installation import get_include
 from mxc._jobs import compile, verify
 from mxc._model import Model, TensorInfo, load
 from mxc._node_args import NodeArg
@@ -60,6 +61,7 @@ __all__ = [
     "compile",
     "get_available_providers",
     "get_device",
+    "get_include",
     "load",
     "set_default_logger_severity",
     "verify",

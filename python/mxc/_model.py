@@ -120,6 +120,7 @@ def load(
     threads: int | None = None,
     target: Target | None = None,
     check_weights: bool = False,
+    plugins: Sequence[StrPath] = (),
 ) -> Model:
     """Opens an .mxc.
 
@@ -127,8 +128,14 @@ def load(
         threads: For each run. By default, as many as the process may use.
         target: In place of the file's own.
         check_weights: Whether to read all weights, and compare them with their checksums.
+        plugins: To load first. The file never loads one by itself.
     """
-    options = {"threads": threads, "target": target, "check_weights": check_weights}
+    options = {
+        "threads": threads,
+        "target": target,
+        "check_weights": check_weights,
+        "plugins": plugins,
+    }
     native = _native.open_model(Path(path), options)
     native.device()  # Raises if this machine lacks it.
     return Model(native, Path(path).resolve())

@@ -42,6 +42,10 @@ class CompileOptions(TypedDict, total=False):
     unused_padding: bool
     disabled_passes: Sequence[str]
     """--disable-pass"""
+    rules: Sequence[StrPath]
+    """--rules"""
+    plugins: Sequence[StrPath]
+    """--plugin. A plug-in stays loaded for the rest of the process."""
     keep_inputs: Sequence[str]
     """--keep-input"""
     replace: Mapping[str, StrPath | ExportedProgram]

@@ -154,6 +154,7 @@ void read_keywords(const nb::dict& given, LoadOptions& options) {
   Keywords keywords(given);
   options.file.target = keywords.choice<Processor>("target", kProcessorNames);
   keywords.read("check_weights", options.file.check_weights);
+  keywords.read("plugins", options.file.plugins);
   options.threads = keywords.threads();
   keywords.refuse_others();
 }

@@ -15,6 +15,7 @@
 #include "python/native/inputs.h"
 #include "python/native/keywords.h"
 #include "python/native/outputs.h"
+#include "runtime/file/plugins.h"
 
 namespace mxc::python {
 namespace {
@@ -206,6 +207,11 @@ nb::dict options_of(const BoundModel& model) {
   nb::dict keywords;
   keywords["threads"] = threads > 0 ? std::optional(threads) : std::nullopt;
   keywords["target"] = to_str(format_as(model.served().source().target.processor));
+  nb::list plugins;
+  for (const std::string& file : require_plugins(model.served().source().manifest)) {
+    plugins.append(std::filesystem::path(file));
+  }
+  keywords["plugins"] = plugins;
   return keywords;
 }
 

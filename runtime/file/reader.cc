@@ -5,6 +5,7 @@
 #include "ir/text/parser.h"
 #include "runtime/file/layout.h"
 #include "runtime/file/model_file.h"
+#include "runtime/file/plugins.h"
 
 namespace mxc {
 namespace {
@@ -189,6 +190,7 @@ ModelFile read_parts(const Storage& file, bool check_weights) {
   sections.check_head();
 
   ModelFile model{.manifest = parse_manifest(manifest)};
+  require_plugins(model.manifest);
   // An outline's real graph is in the source model, which is stored as a weight.
   if (check_weights || model.manifest.contains(kOutlineKey)) {
     sections.check_weights();

@@ -6,6 +6,7 @@
 #include "ir/text/printer.h"
 #include "runtime/file/layout.h"
 #include "runtime/file/model_file.h"
+#include "runtime/file/plugins.h"
 
 namespace mxc {
 namespace {
@@ -72,7 +73,7 @@ std::uint64_t write_section(OutputFile& out, std::initializer_list<Bytes> pieces
 }  // namespace
 
 std::int64_t write_model_file(OutputFile& out, const Module& module, const Manifest& manifest) {
-  const std::string manifest_text = print_manifest(manifest);
+  const std::string manifest_text = print_manifest(with_plugins(manifest, *module.graph));
   const PrintedGraph graph = print_graph(module);
   check_readable(graph);
 

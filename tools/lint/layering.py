@@ -12,8 +12,9 @@ _MAY_INCLUDE = {
     "passes": {"ir"},
     "runtime": {"ir"},
     "kernels": {"ir", "runtime"},
-    "api": {"ir", "runtime", "kernels"},
-    "compiler": {"ir", "frontends", "passes", "runtime", "kernels"},
+    "plugin": {"ir", "runtime", "kernels"},
+    "api": {"ir", "runtime", "kernels", "plugin"},
+    "compiler": {"ir", "frontends", "passes", "runtime", "kernels", "plugin"},
     "python": {"ir", "frontends", "passes", "runtime", "compiler"},
 }
 _FAMILIES = {"frontends", "kernels"}

@@ -28,8 +28,8 @@ type _Entry = dict[str, str]
 # These use the library as a product would, and so are built apart from it.
 _CLIENTS = ("examples", "test/package", "tools/call_cost")
 _PUBLIC_HEADERS = Path("api/include")
-# Its peer's header is installed only for a benchmark.
-_UNCHECKABLE = {Path("tools/call_cost/onnx_runtime.c")}
+# The first needs a header that is installed only for a benchmark, and the second needs nvcc.
+_UNCHECKABLE = {Path("tools/call_cost/onnx_runtime.c"), Path("examples/plugin/normalize.cu")}
 
 
 def _compiler_of(entry: _Entry) -> str:

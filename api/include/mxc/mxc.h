@@ -28,7 +28,7 @@ extern "C" {
 // Versions and errors
 
 // It grows by one with each release that adds something here.
-#define MXC_API_VERSION 1
+#define MXC_API_VERSION 2
 
 // The library's MXC_API_VERSION, which must be at least the header's. Shared.
 MXC_API int32_t mxc_api_version(void);
@@ -111,6 +111,11 @@ typedef struct mxc_model_options {
   int32_t pack_weights;   // Not 0: pack the weights now, and not during the first runs.
   int32_t borrow_bytes;   // Not 0: see mxc_model_load_memory.
 } mxc_model_options;
+
+// Loads a plug-in (see plugin.h) for the rest of the process, and so runs its code. A model that
+// needs one never loads it by itself. `path` is a file's, and is not searched for. Loading one file
+// again does nothing; another plug-in of the same name is refused. Since version 2. Shared.
+MXC_API mxc_status mxc_load_plugin(const char* path);
 
 // Maps an .mxc file, which may be deleted or replaced by renaming, but not written to, while the
 // model or a session of it lives. `options` may be NULL. The caller owns `*model`, which is NULL

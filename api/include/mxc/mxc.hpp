@@ -116,6 +116,8 @@ class Owner {
   std::unique_ptr<Handle, Release> handle_;
 };
 
+inline void load_plugin(const std::string& path) { check(mxc_load_plugin(path.c_str())); }
+
 class Model : public Owner<mxc_model, mxc_model_release> {
  public:
   explicit Model(mxc_model* handle) noexcept : Owner(handle) {}

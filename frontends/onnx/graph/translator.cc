@@ -4,7 +4,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "frontends/onnx/ops/added.h"
 #include "frontends/onnx/ops/table.h"
+#include "ir/ops/op_set.h"
 #include "ir/ops/source.h"
 #include "ir/support/limits.h"
 
@@ -131,10 +133,12 @@ class Translator {
                             {.frame = scope.frame, .outer = &scope, .nesting = scope.nesting + 1});
     };
     const Converter* converter = find_converter(node.op);
-    invariant(converter != nullptr, "an unsupported op was not reported");
+    const Op* added = converter == nullptr ? ops::find_by_onnx_name(node.op) : nullptr;
+    invariant(converter != nullptr || added != nullptr, "an unsupported op was not reported");
     Call call(block, scope.frame->opset, look_up_inputs(block, node, scope), node.outputs,
               resolve_attributes(node, *scope.frame), translate_subgraph);
-    const Operands results = run_converter(*converter, call);
+    const Operands results = converter != nullptr ? run_converter(*converter, call)
+                                                  : as_operands(convert_added_op(*added, call));
     call.require_all_read();
     return results;
   }

@@ -7,7 +7,9 @@
 #include "ir/support/error.h"
 #include "kernels/cuda/attention/attention_arguments.h"
 #include "kernels/cuda/attention/rope_arguments.h"
+#include "kernels/cuda/device/queue.h"
 #include "kernels/cuda/elementwise/arguments.h"
+#include "kernels/cuda/foreign_arguments.h"
 #include "kernels/cuda/gemm/arguments.h"
 #include "kernels/cuda/gemm/quantize_arguments.h"
 #include "kernels/cuda/matmul/arguments.h"
@@ -17,6 +19,10 @@
 
 namespace mxc::cuda {
 namespace {
+
+void enqueue(const ForeignArguments& arguments, Queue& queue) {
+  arguments.queue_work(arguments.context, queue.stream());
+}
 
 struct Launcher {
   std::string_view name;
@@ -43,6 +49,7 @@ const std::initializer_list<Launcher> kLaunchers{
     launcher<ConcatArguments>(),
     launcher<CopyArguments>(),
     launcher<DirectConvolutionArguments>(),
+    launcher<ForeignArguments>(),
     launcher<GatherArguments>(),
     launcher<GemmArguments>(),
     launcher<IotaArguments>(),
