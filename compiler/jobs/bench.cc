@@ -131,7 +131,9 @@ BenchReport measure(const BenchJob& job, ChromeTrace* trace, const Observer& obs
   const auto run_first = [&](const Tensors& inputs) {
     report.first_run_ms = repeat({.fewest = 1}, [&] { session.run(inputs); }).front();
   };
-  const Tensors inputs = find_inputs(session.model().module(), job.inputs, run_first, observer);
+  const Tensors inputs = with_context(
+      [&] { return quote(job.model.string()); },
+      [&] { return find_inputs(session.model().module(), job.inputs, run_first, observer); });
   report.inputs = describe_inputs(session.model().module(), inputs);
   observer.stage("packing weights");
   session.pack_weights();

@@ -104,18 +104,21 @@ SuggestReport suggest(const SuggestJob& job, const Observer& observer) {
   source.passes = with_snapshot(*source.passes, snapshot);
   const EngineOptions engine = open_target(source.target, {.threads = job.threads}, observer);
   Module runnable = runnable_module(source, job.options, engine, observer);
-  const auto& [module, labelled] = snapshot.value();
-  const NodeTimes times = time_nodes(labelled, std::move(runnable), job.inputs, engine, observer);
+  const Snapshot& seen = snapshot.value();
+  const NodeTimes times = with_context(
+      [&] { return quote(job.model.string()); },
+      [&] { return time_nodes(seen.labelled, std::move(runnable), job.inputs, engine, observer); });
 
   observer.stage("searching");
   SuggestReport report{.model = job.model,
                        .output = job.output,
                        .device = device_name(engine),
-                       .inputs = describe_inputs(module, times.inputs),
+                       .inputs = describe_inputs(seen.module, times.inputs),
                        .threads = times.threads,
                        .milliseconds = times.milliseconds};
-  const SavingModel model(times.costs, bind_inputs(module, times.inputs));
-  for (const ChosenFusion& fusion : choose_fusions(module, model, rule_names(*source.passes))) {
+  const SavingModel model(times.costs, bind_inputs(seen.module, times.inputs));
+  for (const ChosenFusion& fusion :
+       choose_fusions(seen.module, model, rule_names(*source.passes))) {
     report.suggestions.push_back(describe_fusion(fusion, model));
   }
   if (out) {

@@ -24,7 +24,7 @@ std::string ranking_text(const SuggestReport& report) {
   Table figures(">>>>>>><");
   Summary details;
   figures.add(
-      {"gain", "share", "time", "share", "saved traffic", "occurrences", "launches", "rule"});
+      {"gain", "of run", "time", "of run", "saved traffic", "occurrences", "launches", "rule"});
   for (const Suggestion& it : report.suggestions) {
     figures.add({time_text(it.gain_ms), share_text(share_of(report, it.gain_ms)),
                  time_text(it.milliseconds), share_text(share_of(report, it.milliseconds)),
@@ -32,7 +32,7 @@ std::string ranking_text(const SuggestReport& report) {
                  std::to_string(it.launches), it.name});
     details.add(it.name, fmt::format("{}", fmt::join(it.ops, " ")));
     if (!it.example.empty()) {
-      details.add("", "as from " + example_text(it.example));
+      details.add("", "e.g. " + example_text(it.example));
     }
   }
   return figures.text() + '\n' + details.text();

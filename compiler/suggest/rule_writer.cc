@@ -57,7 +57,8 @@ class Drafter {
     for (const Value* value : parameters_) {
       parameters.push_back(parameter(*value));
     }
-    std::string text = fmt::format("(\n    {}) {{\n", fmt::join(parameters, ",\n    "));
+    std::string text = fmt::format("({}{}) {{\n", parameters.size() > 1 ? "\n    " : "",
+                                   fmt::join(parameters, ",\n    "));
     for (const Node* node : statements_) {
       text += statement(*node);
     }

@@ -76,6 +76,21 @@ def test_with_and_without_rules(sides):
     assert sides("-O1", "--compare", "--rules", "r.mxrules") == [plain, ruled]
 
 
+def test_the_side_without_a_plugin_has_none_of_its_kernels(
+    report, refuses, plugin, scaled_difference, monkeypatch
+):
+    """A wrong kernel on both sides would agree with itself."""
+    orders = [
+        ["--plugin", plugin("trial"), "--compare"],
+        ["--compare", "--plugin", plugin("trial")],
+    ]
+    for order in orders:
+        assert report("bench", scaled_difference, *order, *QUICK)["compare"]["max_abs_diff"] < 1e-5
+    monkeypatch.setenv("TRIAL_FAULT", "wrong")
+    for order in orders:
+        refuses("bench", scaled_difference, *order, "--tol", 1e-6, saying="not timed", status=1)
+
+
 def test_another_precision_has_its_own_options(sides):
     _, (second, _) = sides(
         "--precision=int8", "--scales=per-token", "--compare", "--precision=bf16"
