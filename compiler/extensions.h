@@ -5,7 +5,6 @@
 #include <span>
 
 #include "compiler/observer.h"
-#include "compiler/observer.h"
 #include "compiler/options.h"
 #include "plugin/usage.h"
 

@@ -66,8 +66,6 @@ class Call : public mxc_call {
   Attributes parse_attributes(const Op& op, std::string_view text) const;
 
  protected:
-  // What an op means may not depend on which of its operands are constants.
-  virtual bool sees_constants() const { return false; }
   SymbolRanges& symbols() { return symbols_; }
 
  private:
@@ -93,6 +91,9 @@ class Call : public mxc_call {
     Tensor elements;
     mxc_tensor constant{};
   };
+
+  // What an op means may not depend on which of its operands are constants.
+  virtual bool sees_constants() const { return false; }
 
   NodeEntry& node_entry(mxc_node handle);
   ValueEntry& value_entry(mxc_value handle);

@@ -49,7 +49,7 @@ std::string_view read_name(const char* text, std::string_view what, bool hyphens
   require(!name.empty() && starts_word(name.front()) && continues_word(name.back()) &&
               std::ranges::all_of(name, fits) && name.find("--") == std::string_view::npos,
           "{} is {}, but must start with a letter, and have only letters, digits{}", what,
-          quote(name), hyphens ? ", \"_\" and single \"-\"" : " and \"_\"");
+          quote(name), hyphens ? R"(, "_" and single "-")" : " and \"_\"");
   return name;
 }
 

@@ -34,10 +34,12 @@ class NodeKernel {
   PreparedKernel prepare(const Signature& signature) {
     const auto call = std::make_shared<KernelCall>(*node_, Stage::kPrepare);
     std::vector<mxc_tensor> operands;
+    operands.reserve(signature.operands.size());
     for (const std::optional<Layout>& operand : signature.operands) {
       operands.push_back(operand ? tensor_for(*operand, MXC_READ_ONLY) : mxc_tensor{});
     }
     std::vector<mxc_tensor> results;
+    results.reserve(signature.results.size());
     for (const Layout& result : signature.results) {
       results.push_back(tensor_for(result, 0));
     }

@@ -20,8 +20,8 @@ def trial_gpu(plugin, monkeypatch):
     return ("--plugin", plugin("trial_gpu"), "--target=cuda")
 
 
-def case(rows):
-    x, y = np.random.default_rng(rows).normal(size=(2, rows, 5)).astype(np.float32)
+def case(rows, seed=0):
+    x, y = np.random.default_rng(seed).normal(size=(2, rows, 5)).astype(np.float32)
     powers = np.exp(3 * np.tanh(x) - y)
     return {"x": x, "y": y}, powers / powers.sum(axis=1, keepdims=True)
 
@@ -180,8 +180,7 @@ def test_a_cuda_kernel_runs(succeeds, report, trial_gpu, scaled_difference, monk
     # The second run of a shape is captured, and the third replayed.
     cases = {}
     for number in range(4):
-        inputs, expected = case(7)
-        inputs["y"] = inputs["y"] + number
+        inputs, expected = case(7, seed=number)
         cases |= {f"{number}_{name}": it for name, it in (inputs | {"z": expected}).items()}
     np.savez("reference.npz", **cases)
     succeeds("verify", "model.mxc", *trial_gpu, "--reference", "reference.npz")

@@ -18,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+// NOLINTBEGIN(modernize-use-designated-initializers): this is C++17.
 namespace mxc::plugin {
 namespace detail {
 
@@ -240,17 +241,22 @@ class Plugin : detail::Storage {
 };
 
 }  // namespace mxc::plugin
+// NOLINTEND(modernize-use-designated-initializers)
 
 // Defines the library's entry point. The block that follows fills the `mxc::plugin::Plugin` called
 // `variable`. That is never destroyed, since kernels may be running while the process exits.
 // NOLINTBEGIN(bugprone-macro-parentheses): `variable` is being declared.
-#define MXC_PLUGIN(name, version, variable)                                                     \
-  static void mxc_define_plugin(::mxc::plugin::Plugin& variable);                               \
-  extern "C" const mxc_plugin* mxc_plugin_entry(int64_t /*host_abi*/) {                         \
-    static const auto* const own = new ::mxc::plugin::Plugin(name, version, mxc_define_plugin); \
-    return own->get();                                                                          \
-  }                                                                                             \
-  static void mxc_define_plugin(::mxc::plugin::Plugin& variable)
+#define MXC_PLUGIN(name, version, variable)                                                       \
+  namespace {                                                                                     \
+  struct MxcDefinition {                                                                          \
+    static void fill(::mxc::plugin::Plugin& variable);                                            \
+  };                                                                                              \
+  }                                                                                               \
+  extern "C" const mxc_plugin* mxc_plugin_entry(int64_t /*host_abi*/) {                           \
+    static const auto* const own = new ::mxc::plugin::Plugin(name, version, MxcDefinition::fill); \
+    return own->get();                                                                            \
+  }                                                                                               \
+  void MxcDefinition::fill(::mxc::plugin::Plugin& variable)
 // NOLINTEND(bugprone-macro-parentheses)
 
 #endif  // MXC_PLUGIN_HPP

@@ -4,11 +4,10 @@
 #ifndef MXC_PLUGIN_CALLS_HPP
 #define MXC_PLUGIN_CALLS_HPP
 
-#include <mxc/plugin/graph.hpp>
-
 #include <any>
 #include <cstddef>
 #include <cstdint>
+#include <mxc/plugin/graph.hpp>
 #include <optional>
 #include <string>
 #include <vector>

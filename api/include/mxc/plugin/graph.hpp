@@ -152,12 +152,13 @@ class Tensor {
 // A tensor to fill.
 class Result : public Tensor {
  public:
-  using Tensor::Tensor;
+  explicit Result(const mxc_tensor& tensor) : Tensor(tensor) {}
 
   template <typename T>
   T* data() const {
     return const_cast<T*>(Tensor::data<T>());
   }
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it only drops the const.
   void* raw() const { return get().data; }
 };
 
@@ -311,13 +312,14 @@ class Node {
     return *call_.ask(&mxc_host::attribute, handle_, name);
   }
   template <typename T>
-  T only(const char* name, const T* mxc_attribute::*numbers) const {
+  T only(const char* name, const T* mxc_attribute::* numbers) const {
     const mxc_attribute& found = attribute(name);
-    require(found.*numbers != nullptr && found.count == 1, "it takes an attribute for another kind");
+    require(found.*numbers != nullptr && found.count == 1,
+            "it takes an attribute for another kind");
     return *(found.*numbers);
   }
   template <typename T>
-  std::vector<T> list(const char* name, const T* mxc_attribute::*numbers) const {
+  std::vector<T> list(const char* name, const T* mxc_attribute::* numbers) const {
     const mxc_attribute& found = attribute(name);
     require(found.*numbers != nullptr, "it takes an attribute for another kind");
     return std::vector<T>(found.*numbers, found.*numbers + found.count);
