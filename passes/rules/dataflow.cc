@@ -128,8 +128,8 @@ class DataflowChecker {
   void require_known(const Expression& expression, const Names& also = {}) const {
     walk(expression, [&](const Expression& part) {
       at(part);
-      require(!(is_name(part) || part.kind == Kind::kValue) || certain_.contains(part.name) ||
-                  also.contains(part.name),
+      const bool is_reference = is_name(part) || part.kind == Kind::kValue;
+      require(!is_reference || certain_.contains(part.name) || also.contains(part.name),
               "a match may lack {}, which is optional or in only some alternatives", part.name);
     });
   }
