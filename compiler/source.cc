@@ -209,8 +209,7 @@ std::vector<FileInUse> files_in_use(const Source& source, const CompileOptions& 
 
 void refuse_overwriting(const fs::path& output, const std::vector<FileInUse>& files) {
   for (const auto& [path, role] : files) {
-    require(!is_same_file(output, path),
-            "the output {} would overwrite {} {}; choose another with -o or --report",
+    require(!is_same_file(output, path), "the output {} would overwrite {} {}; choose another path",
             quote(output.string()), role, quote(path.string()));
   }
 }

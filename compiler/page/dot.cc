@@ -25,8 +25,8 @@ std::string inches(int pixels) { return std::to_string(pixels / kPixelsPerInch);
 GVC_t* context() {
   static std::array<lt_symlist_t, 2> plugins = {
       {{.name = "gvplugin_dot_layout_LTX_library", .address = &gvplugin_dot_layout_LTX_library}}};
-  static GVC_t* const kContext = gvContextPlugins(plugins.data(), 0);
-  return kContext;
+  static GVC_t* gvc = gvContextPlugins(plugins.data(), 0);
+  return gvc;
 }
 
 Agsym_t* set_default(Agraph_t* graph, int kind, std::string name, const std::string& value) {

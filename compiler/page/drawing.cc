@@ -1,6 +1,8 @@
 #include "compiler/page/drawing.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -14,7 +16,7 @@ constexpr Point kGroupSize{.x = 264, .y = 62};
 constexpr Point kPortSize{.x = 148, .y = 24};
 constexpr int kLabelHeight = 14;
 
-constexpr std::size_t kMostPorts = 8;    // Of each kind, on one sheet.
+constexpr std::size_t kMostPorts = 3;    // Of each kind, on one sheet.
 constexpr std::size_t kMostReaders = 6;  // A value that more boxes read is a label on each.
 // dot's work is a box for each row that an edge passes. Past the limit for a sheet, the longest
 // edges become labels; past that for the graph, sheets get plain rows.
@@ -95,12 +97,18 @@ class Connector {
     return edges;
   }
 
-  // The latest outer values are the likeliest to be the sheet's main input.
+  // Only the likeliest main inputs get one: floats before others, and the latest first.
   void add_inlets() {
     std::vector<std::size_t> reads =
         reads_of(*listing_, {.kind = BoxKind::kPart, .range = sheet_->range});
-    for (inlets_ = 0; inlets_ < kMostPorts && !reads.empty(); ++inlets_, reads.pop_back()) {
-      sheet_->boxes.insert(sheet_->boxes.begin(), port(BoxKind::kInlet, reads.back()));
+    std::ranges::stable_sort(reads, {}, [&](std::size_t index) {
+      return is_float((*listing_)[index].values.front()->dtype());
+    });
+    inlets_ = std::min(kMostPorts, reads.size());
+    const std::span chosen = std::span(reads).last(inlets_);
+    std::ranges::sort(chosen, std::greater());
+    for (const std::size_t index : chosen) {
+      sheet_->boxes.insert(sheet_->boxes.begin(), port(BoxKind::kInlet, index));
     }
   }
 

@@ -177,9 +177,9 @@ Figure<NodeErrors> measure_errors(const Subject& subject, const Observer& observ
   require(!errors.empty(), "no node outside control flow has both a name and a float result");
   return {.value = std::move(errors),
           .note = fmt::format(
-              "Of {} against the {} graph on the interpreter, for {}. As by verify --per-node, "
-              "nodes are compared before the late passes. Views, integers, nodes that a pass has "
-              "restated, and those inside the source's control flow have no figure.",
+              "Of {} against the {} graph on the interpreter, for {}. As in verify --per-node, "
+              "nodes are compared before the late passes. A node has no figure if it is a view, "
+              "gives integers, has no equal in that graph, or is inside its control flow.",
               device_name(engine), source.format == ModelFormat::kCompiled ? "same" : "source",
               comparison.inputs)};
 }

@@ -123,7 +123,7 @@ class Folder {
         .members = Drafts(std::move_iterator(members.begin()), std::move_iterator(members.end()))};
   }
 
-  // Folds the nodes between landmarks, if those hold most of the graph.
+  // Folds the nodes between repeats and control flow, which are what a reader looks for first.
   Drafts overview(Drafts drafts) const {
     const auto is_landmark = [&](const Draft& draft) {
       const auto [first, end] = draft.box.range;
@@ -131,16 +131,10 @@ class Folder {
       return draft.box.kind == BoxKind::kRepeat || node == nullptr || node->is(ops::kYield) ||
              (end - first > kFewNodes && !ops::is_fusion(node->op()));
     };
-    std::size_t held = 0;
-    for (const Draft& draft : drafts) {
-      held += is_landmark(draft) ? draft.box.range.end - draft.box.range.first : 0;
-    }
-    if (2 * held < drafts.size() || std::ranges::none_of(
-                                        drafts,
-                                        [&](const Draft& draft) {
-                                          return is_landmark(draft) &&
-                                                 draft.box.range.end - draft.box.range.first > 1;
-                                        })) {
+    const auto is_large_landmark = [&](const Draft& draft) {
+      return is_landmark(draft) && draft.box.range.end - draft.box.range.first > kFewNodes;
+    };
+    if (std::ranges::none_of(drafts, is_large_landmark)) {
       return drafts;
     }
     Drafts shown;

@@ -18,7 +18,7 @@ namespace {
 constexpr std::size_t kMostStrays = 8;
 constexpr std::size_t kLongestPeriod = 1024;
 // Fewer nodes than this are easier to read than a box that stands for them.
-constexpr std::size_t kFewestHidden = 6;
+constexpr std::size_t kFewestHidden = 8;
 
 struct Numbered {
   bool operator==(const Numbered&) const = default;
@@ -101,6 +101,23 @@ std::vector<std::size_t> kinds_of(const Listing& listing, Run run) {
   return kinds;
 }
 
+// The places that say something about repetition. A few nodes in a row that are each the only one
+// of their kind do not: a first layer may prepare a mask for all.
+std::vector<std::size_t> telling_places(const std::vector<std::size_t>& kinds) {
+  std::vector<std::size_t> counts(kinds.size());
+  for (const std::size_t kind : kinds) {
+    ++counts[kind];
+  }
+  std::vector<std::size_t> places;
+  for (std::size_t at = 0, strays = 0; at < kinds.size(); ++at) {
+    strays = counts[kinds[at]] == 1 ? strays + 1 : 0;
+    if (strays == 0 || strays > kMostStrays) {
+      places.push_back(at);
+    }
+  }
+  return places;
+}
+
 // A stretch in which each node is of the same kind as the one `period` places on.
 struct Periodic {
   std::size_t count() const { return (range.end - range.first) / period; }
@@ -176,9 +193,17 @@ std::vector<Repeat> find_named_repeats(const Listing& listing, Run run, std::siz
 }
 
 std::vector<Repeat> find_equal_repeats(const Listing& listing, Run run) {
-  std::vector<Periodic> stretches = periodic_stretches(kinds_of(listing, run));
+  const std::vector<std::size_t> kinds = kinds_of(listing, run);
+  const std::vector<std::size_t> places = telling_places(kinds);
+  const auto at_places = [&](const std::vector<std::size_t>& all) {
+    std::vector<std::size_t> some(places.size());
+    std::ranges::transform(places, some.begin(), [&](std::size_t at) { return all[at]; });
+    return some;
+  };
+  std::vector<Periodic> stretches = periodic_stretches(at_places(kinds));
   std::ranges::stable_sort(stretches, std::greater(), &Periodic::hidden);
-  const std::vector<std::size_t> widths = cut_widths(listing, run);
+  std::vector<std::size_t> widths = at_places(cut_widths(listing, run));
+  widths.push_back(0);
   std::map<std::size_t, Repeat> by_end;
   for (Periodic stretch : stretches) {
     // It keeps what lies between the repeats that were taken before.
@@ -196,6 +221,11 @@ std::vector<Repeat> find_equal_repeats(const Listing& listing, Run run) {
   std::vector<Repeat> repeats;
   repeats.reserve(by_end.size());
   for (auto& [end, repeat] : by_end) {
+    repeat.bounds.pop_back();
+    for (std::size_t& bound : repeat.bounds) {
+      bound = places[bound];
+    }
+    repeat.bounds.push_back(places[end - 1] + 1);
     repeats.push_back(std::move(repeat));
   }
   return repeats;

@@ -31,7 +31,7 @@ struct Repeat {
 // `level` says which of a name's numbers counts, from the left.
 std::vector<Repeat> find_named_repeats(const Listing& listing, Run run, std::size_t level);
 
-// Instances with the same ops and types in the same order, whatever their names.
+// Instances with the same ops and types in the same order, but for a few stray nodes.
 std::vector<Repeat> find_equal_repeats(const Listing& listing, Run run);
 
 // For each place from 0 to the run's size, how many of the nodes before it are used from there on.

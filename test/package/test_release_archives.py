@@ -101,6 +101,18 @@ def test_the_tools_compile_and_verify(trees):
     assert "graph(" in run_alone(tree, tree / "bin/mxc-opt", "encoder.onnx")
 
 
+@pytest.mark.parametrize(("name", "top"), [("tools", "."), ("wheel", "mxc")])
+def test_graphviz_comes_along(trees, name, top, tmp_path):
+    page = tmp_path / "page.html"
+    program = trees[name] / top / "bin/mxc"
+    program.chmod(0o755)  # zipfile drops the mode.
+    run_alone(trees[name], program, "inspect", DEMO / "encoder.onnx", "--html", page)
+    assert re.findall(r'"plain_layouts":(\d+)', page.read_text()) == ["0", "0"]
+    assert any("Eclipse" in it.read_text() for it in trees[name].glob("**/graphviz/COPYING"))
+    for path in [*trees["runtime"].glob("lib/libmxc.so"), *trees["wheel"].glob("mxc/*.so")]:
+        assert "libgvc" not in run(tool("readelf"), "--dynamic", path)
+
+
 @pytest.mark.parametrize(
     "symbol", ["__cxa_guard_acquire", "omp_get_max_threads", "zip_open_from_source"]
 )

@@ -14,9 +14,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-ENTER, ESCAPE, BACKSPACE, DOWN = "\ue007", "\ue00c", "\ue003", "\ue015"
+ENTER, ESCAPE, BACKSPACE = "\ue007", "\ue00c", "\ue003"
 
-_ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
+_PRESS, _RELEASE = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
 # Firefox's own traffic: updates, telemetry, remote settings, probes and name look-ups.
 _SWITCHED_OFF = """
     app.normandy.enabled app.update.auto browser.newtabpage.enabled browser.region.update.enabled
@@ -101,8 +101,16 @@ class Browser:
         assert element, f"no {selector} holds {holding!r}"
         return element
 
-    def click(self, selector, holding=""):
-        self.call(f"/element/{self._find(selector, holding)[_ELEMENT]}/click", {})
+    def _mouse(self, *actions):
+        self.call("/actions", {"actions": [{"type": "pointer", "id": "mouse", "actions": actions}]})
+
+    def click(self, selector, holding="", times=1):
+        """With the mouse, in the middle of the first such element that holds the text."""
+        element = self._find(selector, holding)
+        self.run("arguments[0].scrollIntoView({block: 'nearest'})", element)
+        move = {"type": "pointerMove", "origin": element, "x": 0, "y": 0}
+        self._mouse(move, *[_PRESS, _RELEASE] * times)
+        self.call("/actions", method="DELETE")  # The next click is no double click.
 
     def press(self, keys):
         actions = [{"type": kind, "value": key} for key in keys for kind in ("keyDown", "keyUp")]
@@ -110,9 +118,7 @@ class Browser:
 
     def drag(self, start, end):
         moves = [{"type": "pointerMove", "x": x, "y": y} for x, y in (start, end)]
-        down, up = ({"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp"))
-        mouse = {"type": "pointer", "id": "mouse", "actions": [moves[0], down, moves[1], up]}
-        self.call("/actions", {"actions": [mouse]})
+        self._mouse(moves[0], _PRESS, moves[1], _RELEASE)
 
     def screenshot(self, path):
         Path(path).write_bytes(base64.b64decode(self.call("/screenshot")))

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from pages import CONTROL_FLOW, Page, as_shown, marked_up, markup_names, stack, tangle
 
@@ -19,7 +20,7 @@ def assert_drawn_whole(graph):
     drawn = [box.first for sheet in graph.sheets for box in sheet.boxes if box.kind == "node"]
     assert sorted(drawn) == [i for i, node in enumerate(graph.nodes) if node.op != "constant"]
     for sheet in graph.sheets:
-        assert len(sheet.boxes) <= 116
+        assert len(sheet.boxes) <= 106
         centres, sizes = (np.reshape(sheet.layout[it], (-1, 2)) for it in ("centres", "sizes"))
         overlaps = (2 * abs(centres[:, None] - centres) < sizes[:, None] + sizes).all(axis=2)
         assert overlaps.sum() == len(sheet.boxes)
@@ -60,6 +61,16 @@ def test_layers_are_collapsed_with_or_without_telling_names(write_page, tmp_path
         assert_drawn_whole(graph)
 
 
+def test_a_stray_node_does_not_split_unnamed_layers(write_page, tmp_path):
+    model = onnx.load(stack(tmp_path / "m.onnx", lambda layer, part: f"{part}_{layer}"))
+    model.graph.node.insert(2, onnx.helper.make_node("Sin", ["bias0"], ["stray"]))
+    model.graph.node[3].input[0] = "stray"
+    onnx.save(model, tmp_path / "m.onnx")
+    graph = Page(write_page(tmp_path / "m.onnx", "--measure=none")).before
+    assert graph.repeats == [12]
+    assert_drawn_whole(graph)
+
+
 def test_numbered_names_alone_make_no_layers(write_page, tmp_path):
     model = tangle(tmp_path / "m.mxir", 40, reach=3)
     model.write_text(re.sub(r"(%v(\d+) = .*)", r'\1 from "step.\2/op"', model.read_text()))
@@ -75,13 +86,16 @@ def test_nodes_have_the_names_of_the_irs_text(write_page, mxc, tmp_path):
 
 
 def test_figures_reach_the_nodes_inside_a_bind(write_page):
-    page = Page(write_page(DEMO, "-O3"))
+    page = Page(write_page(DEMO, "--unused-padding"))
     assert_drawn_whole(page.after)
     (bind,) = (i for i, node in enumerate(page.after.nodes) if node.op == "bind")
     inside = {i for i, node in enumerate(page.after.nodes) if node.op == "linear" and i > bind}
     assert inside
     assert inside <= {index for index, time, *_ in page.data["time"] if time > 0}
-    assert inside <= {index for index, error, *_ in page.data["error"] if 0 < error < 1e-4}
+    # The slices of the one that packs Q, K and V have its errors.
+    unpacked = {i for i in inside if len(page.after.nodes[i].sources) != 6}
+    assert len(unpacked) == 6
+    assert unpacked <= {index for index, error, *_ in page.data["error"] if 0 < error < 1e-4}
     assert inside <= {block[5] for block in page.data["memory"]["arenas"][1]["blocks"]}
     assert_no_live_blocks_overlap(page.data["memory"])
 

@@ -56,6 +56,8 @@ def test_a_repeat_opens_to_any_instance(layers):
     assert "error" in layers.text('[data-section="Figures"]')
     layers.press("c")
     assert layers.texts(".frame") == []
+    layers.click(".box.repeat", times=2)
+    assert layers.texts(".frame")
 
 
 def test_search_reaches_into_collapsed_layers(layers):
@@ -123,7 +125,7 @@ def test_regions_and_bodies(browser, write_page, tmp_path):
     assert "sin" in browser.texts(".box .head")
     browser.press(f"/looped{ENTER}")
     assert browser.texts(".bar .head") == ["if", "for"]
-    browser.open(write_page(DEMO, "-O3"))
+    browser.open(write_page(DEMO, "--unused-padding"))
     assert browser.texts(".bar .head") == ["bind"]
     browser.press(f"/fused{ENTER}")
     browser.click('[data-section="Body"] .link')

@@ -1,8 +1,7 @@
 // Pans and zooms the canvas. A point p of the drawing is seen at `scale * p + (x, y)`.
 
 const READABLE_SCALE = 0.8;
-const VIEW_MARGIN = 28;
-const TOOLS_HEIGHT = 30;
+const VIEW_MARGIN = 16;
 
 const camera = {
   x: 0,
@@ -10,8 +9,12 @@ const camera = {
   scale: 1,
   dragged: false, // Whether the last press moved the drawing, and so was no click.
 
-  get width() { return byId("canvas").clientWidth; },
-  get height() { return byId("canvas").clientHeight - TOOLS_HEIGHT; },
+  get width() {
+    return byId("canvas").clientWidth;
+  },
+  get height() {
+    return byId("canvas").clientHeight;
+  },
 
   set({ x, y, scale }) {
     Object.assign(this, { x, y, scale });
@@ -66,17 +69,20 @@ const camera = {
       }
     });
     for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => (press = null));
-    canvas.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 20;
-      const [dx, dy] = [unit * event.deltaX, unit * event.deltaY];
-      const { left, top } = canvas.getBoundingClientRect();
-      if (event.ctrlKey || event.metaKey) {
-        const factor = Math.exp(-Math.max(-25, Math.min(25, dy)) / 100);
-        this.zoom(factor, event.clientX - left, event.clientY - top);
-      } else if (event.shiftKey && dx === 0) this.pan(-dy, 0);
-      else this.pan(-dx, -dy);
-    }, { passive: false });
+    canvas.addEventListener(
+      "wheel",
+      (event) => {
+        event.preventDefault();
+        const unit = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 20;
+        const [dx, dy] = [unit * event.deltaX, unit * event.deltaY];
+        const { left, top } = canvas.getBoundingClientRect();
+        if (event.ctrlKey || event.metaKey) {
+          const factor = Math.exp(-Math.max(-25, Math.min(25, dy)) / 100);
+          this.zoom(factor, event.clientX - left, event.clientY - top);
+        } else if (event.shiftKey && dx === 0) this.pan(-dy, 0);
+        else this.pan(-dx, -dy);
+      },
+      { passive: false },
+    );
   },
 };
-

@@ -14,7 +14,8 @@ function flatten(curve) {
     for (let sample = 1; sample <= SAMPLES; ++sample) {
       const t = sample / SAMPLES;
       const weights = [(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t ** 3];
-      const along = (axis) => weights.reduce((sum, it, i) => sum + it * curve[at + 2 * i + axis], 0);
+      const along = (axis) =>
+        weights.reduce((sum, it, i) => sum + it * curve[at + 2 * i + axis], 0);
       points.push({ x: along(0), y: along(1) });
     }
   }
@@ -42,7 +43,8 @@ function route(points, from, to, rows) {
   let drop = 0;
   let shift = 0;
   let next = 0;
-  const add = (point, curved = false) => routed.push({ x: point.x + shift, y: point.y + drop, curved });
+  const add = (point, curved = false) =>
+    routed.push({ x: point.x + shift, y: point.y + drop, curved });
   // Adds the points above the height, and returns where the edge crosses it.
   const advanceTo = (y) => {
     for (; next < points.length && points[next].y < y; ++next) add(points[next]);
@@ -104,19 +106,30 @@ function arrange(graph, sheet) {
       }
     }
   }
-  const corners = places.flatMap(({ x, y, width, height }) => [{ x, y }, { x: x + width, y: y + height }]);
+  const corners = places.flatMap(({ x, y, width, height }) => [
+    { x, y },
+    { x: x + width, y: y + height },
+  ]);
   const all = corners.concat(routes.flatMap((it) => it.points));
   const extreme = (pick, axis) => all.reduce((best, it) => pick(best, it[axis]), all[0][axis]);
   const [x, y] = [extreme(Math.min, "x"), extreme(Math.min, "y")];
-  return { places, routes, x, y, width: extreme(Math.max, "x") - x, height: extreme(Math.max, "y") - y };
+  return {
+    places,
+    routes,
+    x,
+    y,
+    width: extreme(Math.max, "x") - x,
+    height: extreme(Math.max, "y") - y,
+  };
 }
 
 function pathOf(points) {
   const spell = (x, y) => `${x.toFixed(1)} ${y.toFixed(1)}`;
-  return points.map(({ x, y, curved }, i) => {
-    if (!curved) return (i === 0 ? "M" : "L") + spell(x, y);
-    const middle = (points[i - 1].y + y) / 2;
-    return `C${spell(points[i - 1].x, middle)} ${spell(x, middle)} ${spell(x, y)}`;
-  }).join("");
+  return points
+    .map(({ x, y, curved }, i) => {
+      if (!curved) return (i === 0 ? "M" : "L") + spell(x, y);
+      const middle = (points[i - 1].y + y) / 2;
+      return `C${spell(points[i - 1].x, middle)} ${spell(x, middle)} ${spell(x, y)}`;
+    })
+    .join("");
 }
-

@@ -12,8 +12,10 @@ const state = {
 };
 
 const graphOf = (tab) => ({ before, after })[tab];
-const isSelected = (box) => box === state.selected || (box.kind === "node" && box.node === state.selected);
-const isMarked = (box) => !isPort(box) && state.marked.some(({ id }) => box.first <= id && id < box.end);
+const isSelected = (box) =>
+  box === state.selected || (box.kind === "node" && box.node === state.selected);
+const isMarked = (box) =>
+  !isPort(box) && state.marked.some(({ id }) => box.first <= id && id < box.end);
 
 // Selects a node or a box where it is, or nothing.
 function select(target) {
@@ -32,8 +34,10 @@ function enter({ tab, selected, marked }) {
   Object.assign(state, { tab, selected, marked });
   const graph = graphOf(tab);
   const section = graph ? "graph" : tab === "before" ? "absent" : tab;
-  for (const element of document.querySelectorAll("section")) element.hidden = element.id !== section;
-  for (const button of byId("tabs").children) button.setAttribute("aria-pressed", button.dataset.tab === tab);
+  for (const element of document.querySelectorAll("section"))
+    element.hidden = element.id !== section;
+  for (const button of byId("tabs").children)
+    button.setAttribute("aria-pressed", button.dataset.tab === tab);
   if (graph) {
     graphView.show(graph);
     if (selected?.op) graphView.reveal(selected);
@@ -47,7 +51,8 @@ function enter({ tab, selected, marked }) {
 }
 
 function show(tab, selected, marked = []) {
-  if (state.selected) state.history.push({ tab: state.tab, selected: state.selected, marked: state.marked });
+  if (state.selected)
+    state.history.push({ tab: state.tab, selected: state.selected, marked: state.marked });
   enter({ tab, selected, marked });
 }
 
@@ -61,9 +66,11 @@ function goBack() {
 function switchTo(tab) {
   const node = state.selected?.op ? state.selected : null;
   const graph = tab === "before" ? before : after;
-  if (!node || !graph || node.graph === graph) return enter({ tab, selected: graph && node, marked: [] });
-  const counterparts = graph.counterparts(node).filter((it) => it.op !== "constant");
-  enter({ tab, selected: counterparts.at(-1) ?? null, marked: graph === before ? counterparts : [] });
+  if (!node || !graph || node.graph === graph)
+    return enter({ tab, selected: graph && node, marked: [] });
+  const counterparts = graph.counterparts(node);
+  const slowest = counterparts.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0)).at(-1);
+  enter({ tab, selected: slowest ?? null, marked: graph === before ? counterparts : [] });
 }
 
 function drawLegend() {
@@ -71,14 +78,19 @@ function drawLegend() {
   const scale = state.tab === "after" ? SCALES[key] : null;
   byId("colouring").hidden = state.tab !== "after";
   byId("graph").style.setProperty("--hot", `var(--${scale ? key : "paper"})`);
-  byId("legend").title = key === "time" ? "A closed group is coloured by its share of the run" : "Relative L2";
-  setChildren(byId("legend"),
-    scale ? [scale.text(scale.low), html("span", { class: "ramp" }), scale.text(scale.high)] : null);
+  byId("legend").title =
+    key === "time" ? "A closed group is coloured by its share of the run" : "Relative L2";
+  setChildren(
+    byId("legend"),
+    scale ? [scale.text(scale.low), html("span", { class: "ramp" }), scale.text(scale.high)] : null,
+  );
 }
 
 function toggleTheme() {
   const { dataset } = document.documentElement;
-  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = dataset.theme
+    ? dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   dataset.theme = dark ? "light" : "dark";
 }
 
@@ -86,7 +98,9 @@ const visibleBoxes = () => [...graphView.areas.keys()].filter((box) => !isPort(b
 
 function selectNeighbour(by) {
   const boxes = visibleBoxes();
-  const box = boxes.at((Math.max(boxes.findIndex(isSelected), Math.min(0, -by)) + by) % boxes.length);
+  const box = boxes.at(
+    (Math.max(boxes.findIndex(isSelected), Math.min(0, -by)) + by) % boxes.length,
+  );
   select(box);
   camera.show(graphView.areas.get(box));
 }
@@ -109,7 +123,13 @@ const GRAPH_KEYS = new Map([
   ["k", () => selectNeighbour(-1)],
   ["[", () => turnInstance(-1)],
   ["]", () => turnInstance(1)],
-  ["enter", () => visibleBoxes().filter(isSelected).forEach((box) => graphView.toggle(box))],
+  [
+    "enter",
+    () =>
+      visibleBoxes()
+        .filter(isSelected)
+        .forEach((box) => graphView.toggle(box)),
+  ],
   ["arrowleft", () => camera.pan(PAN_STEP, 0)],
   ["arrowright", () => camera.pan(-PAN_STEP, 0)],
   ["arrowup", () => camera.pan(0, PAN_STEP)],
@@ -126,11 +146,14 @@ const SEARCH_KEYS = new Map([
   ["enter", (event) => searchView.step(event.shiftKey ? -1 : 1)],
   ["arrowdown", () => searchView.step(1)],
   ["arrowup", () => searchView.step(-1)],
-  ["escape", ({ target }) => {
-    target.value = "";
-    target.blur();
-    searchView.update();
-  }],
+  [
+    "escape",
+    ({ target }) => {
+      target.value = "";
+      target.blur();
+      searchView.update();
+    },
+  ],
 ]);
 
 function actionFor({ target }, key) {
@@ -150,12 +173,18 @@ function listen() {
   });
   addEventListener("resize", () => state.tab === "memory" && memoryView.draw());
   for (const button of byId("tabs").children) button.onclick = () => switchTo(button.dataset.tab);
-  for (const [id, key] of [["zoom-in", "+"], ["zoom-out", "-"], ["fit", "f"], ["collapse", "c"]]) {
+  for (const [id, key] of [
+    ["zoom-in", "+"],
+    ["zoom-out", "-"],
+    ["fit", "f"],
+    ["collapse", "c"],
+  ]) {
     byId(id).onclick = GRAPH_KEYS.get(key);
   }
   byId("theme").onclick = toggleTheme;
   byId("search").oninput = () => searchView.update();
-  byId("canvas").onclick = (event) => event.target === byId("canvas") && !camera.dragged && select(null);
+  byId("canvas").onclick = (event) =>
+    event.target === byId("canvas") && !camera.dragged && select(null);
   byId("colour").onchange = () => {
     drawLegend();
     graphView.draw();
@@ -165,9 +194,17 @@ function listen() {
 function start() {
   document.title = `${data.title.split("/").pop()} · mxc`;
   byId("title").textContent = tail(data.title, 60);
-  setChildren(byId("absent"), html("p", {}, html("b", {}, "No graph from before optimisation"),
-    ": an .mxc holds only the optimised one. Inspect the source model to see both."));
-  for (const option of byId("colour").options) option.disabled = option.value !== "none" && !data[option.value];
+  setChildren(
+    byId("absent"),
+    html(
+      "p",
+      {},
+      html("b", {}, "No graph from before optimisation"),
+      ": an .mxc holds only the optimised one. Inspect the source model to see both.",
+    ),
+  );
+  for (const option of byId("colour").options)
+    option.disabled = option.value !== "none" && !data[option.value];
   byId("colour").value = ["time", "error"].find((key) => data[key]) ?? "none";
   listen();
   enter({ tab: "after", selected: null, marked: [] });

@@ -10,21 +10,35 @@ class Graph {
     this.name = name;
     this.layouts = packed.layouts;
     this.plainLayouts = packed.plain_layouts;
-    this.nodes = packed.entries.map(([op, label, types, sources, operands, attributes, end, fusion], id) => ({
-      graph: this, id, end, sources, fusion,
-      op: textAt(op),
-      name: textAt(label),
-      type: types.map(textAt).join(", "),
-      source: sources.length > 0 ? textAt(sources[0]) : "",
-      operandIds: operands,
-      attributes: attributes.map((pair) => pair.map(textAt)),
-      users: [],
-      blocks: [],
+    this.nodes = packed.entries.map(
+      ([op, label, types, sources, operands, attributes, end, fusion], id) => ({
+        graph: this,
+        id,
+        end,
+        sources,
+        fusion,
+        op: textAt(op),
+        name: textAt(label),
+        type: types.map(textAt).join(", "),
+        source: sources.length > 0 ? textAt(sources[0]) : "",
+        operandIds: operands,
+        attributes: attributes.map((pair) => pair.map(textAt)),
+        users: [],
+        blocks: [],
+      }),
+    );
+    this.sheets = packed.sheets.map(([first, end, layout, boxes]) => ({
+      first,
+      end,
+      layout,
+      boxes,
     }));
-    this.sheets = packed.sheets.map(([first, end, layout, boxes]) => ({ first, end, layout, boxes }));
     for (const sheet of this.sheets) {
       sheet.boxes = sheet.boxes.map(([kind, first, end, labels, sheets, stem, firstNumber]) => ({
-        graph: this, first, end, firstNumber,
+        graph: this,
+        first,
+        end,
+        firstNumber,
         kind: BOX_KINDS[kind],
         node: this.nodes[first],
         labels: labels.map((id) => this.nodes[id]),
@@ -85,7 +99,9 @@ class Graph {
 
   // The nodes that stand for any of the source nodes that `node`, of the other graph, stands for.
   counterparts(node) {
-    return [...new Set(node.sources.flatMap((source) => this.bySource.get(source) ?? []))];
+    const all = [...new Set(node.sources.flatMap((source) => this.bySource.get(source) ?? []))];
+    const working = all.filter((it) => it.op !== "constant");
+    return working.length > 0 && node.op !== "constant" ? working : all;
   }
 
   // The nodes whose op, name or source names hold each of the words, in any case.
@@ -100,7 +116,9 @@ class Graph {
     });
     const isExact = (node) => words.includes(node.op) || words.includes(node.name);
     const rank = (node) => (isExact(node) ? 0 : 1) + (node.op === "constant" || node.owner ? 2 : 0);
-    return this.nodes.filter((node) => tests.every((test) => test(node))).sort((a, b) => rank(a) - rank(b));
+    return this.nodes
+      .filter((node) => tests.every((test) => test(node)))
+      .sort((a, b) => rank(a) - rank(b));
   }
 }
 
@@ -111,7 +129,10 @@ const before = data.before && new Graph("before", data.before);
 const after = new Graph("after", data.after);
 
 for (const [id, time, launches, flops, bytes] of data.time ?? []) {
-  Object.assign(after.nodes[id], launches > 0 ? { time, launches, flops, bytes } : { absorbed: true });
+  Object.assign(
+    after.nodes[id],
+    launches > 0 ? { time, launches, flops, bytes } : { absorbed: true },
+  );
 }
 for (const [id, ...errors] of data.error ?? []) {
   const [error, ownError, largestError] = errors.map(Number);
@@ -135,16 +156,25 @@ const arenas = (data.memory?.arenas ?? []).map((arena) => ({
 
 // How a figure is spelled, and where it lies on its colour scale from 0 to 1.
 const largest = (key) =>
-  after.nodes.reduce((most, node) => (Number.isFinite(node[key]) ? Math.max(most, node[key]) : most), 0);
+  after.nodes.reduce(
+    (most, node) => (Number.isFinite(node[key]) ? Math.max(most, node[key]) : most),
+    0,
+  );
 const LEAST_ERROR = 1e-7; // About the rounding of f32.
 const SCALES = {
   time: {
-    text: timeText, low: 0, high: largest("time"),
-    heat(time) { return this.high > 0 ? Math.min(1, time / this.high) : 0; },
+    text: timeText,
+    low: 0,
+    high: largest("time"),
+    heat(time) {
+      return this.high > 0 ? Math.min(1, time / this.high) : 0;
+    },
   },
   // It is logarithmic, and reaches 1e-3 at least, so that mere rounding stays pale.
   error: {
-    text: errorText, low: LEAST_ERROR, high: Math.max(largest("error"), 1e-3),
+    text: errorText,
+    low: LEAST_ERROR,
+    high: Math.max(largest("error"), 1e-3),
     heat(error) {
       return Math.max(0, Math.min(1, Math.log(error / this.low) / Math.log(this.high / this.low)));
     },
@@ -166,7 +196,15 @@ function labelText(node) {
 function boxTitle(box) {
   if (box.kind === "node") return opText(box.node);
   if (box.kind === "part") return countText(box.graph.totals(box).nodes, "node");
-  return `${tail(box.stem.replace(/[./_]$/, "").split(/[./]/).pop(), 14) || "layer"} ×${box.sheets.length}`;
+  return `${
+    tail(
+      box.stem
+        .replace(/[./_]$/, "")
+        .split(/[./]/)
+        .pop(),
+      14,
+    ) || "layer"
+  } ×${box.sheets.length}`;
 }
 
 function sheetTitle(box, index) {
@@ -179,4 +217,3 @@ function sheetTitle(box, index) {
 }
 
 const commonOps = (totals) => [...totals.ops].sort((a, b) => b[1] - a[1]);
-

@@ -8,7 +8,13 @@ const COLUMNS = [
   { title: "Time", key: "time", text: timeText, scale: "time" },
   { title: "Share", key: "time", text: (time) => shareText(time / totalTime), scale: "time" },
   { title: "Error", key: "error", text: errorText, scale: "error", help: "Relative L2" },
-  { title: "Own", key: "ownError", text: errorText, scale: "error", help: "The error that arises in this node" },
+  {
+    title: "Own",
+    key: "ownError",
+    text: errorText,
+    scale: "error",
+    help: "The error that arises in this node",
+  },
   { title: "Type", key: "type", text: (type) => type },
 ];
 
@@ -33,8 +39,15 @@ const tableView = {
 
   heading(column) {
     const arrow = column !== this.column ? "" : this.descending ? " ▾" : " ▴";
-    return html("th", { class: column.scale ? "number" : "", title: column.help ?? "" },
-      html("button", { "data-column": column.title, onclick: () => this.sortBy(column) }, column.title + arrow));
+    return html(
+      "th",
+      { class: column.scale ? "number" : "", title: column.help ?? "" },
+      html(
+        "button",
+        { "data-column": column.title, onclick: () => this.sortBy(column) },
+        column.title + arrow,
+      ),
+    );
   },
 
   cell(column, node) {
@@ -49,22 +62,47 @@ const tableView = {
   draw() {
     const columns = COLUMNS.filter((column) => !column.scale || data[column.scale]);
     const row = (node) =>
-      html("tr", {
-        class: node === state.selected ? "selected" : "",
-        onclick: (event) => (event.detail === 2 ? goTo(node) : select(node)),
-      }, columns.map((column) => this.cell(column, node)));
+      html(
+        "tr",
+        {
+          class: node === state.selected ? "selected" : "",
+          onclick: (event) => (event.detail === 2 ? goTo(node) : select(node)),
+        },
+        columns.map((column) => this.cell(column, node)),
+      );
     const left = this.nodes.length - this.rows;
     const more = () => {
       this.rows *= 2;
       this.draw();
     };
     const { scrollTop } = byId("table");
-    setChildren(byId("table"), noteOn("time"), noteOn("error"),
-      html("table", {},
-        html("thead", {}, html("tr", {}, columns.map((column) => this.heading(column)))),
-        html("tbody", {}, this.nodes.toSorted((a, b) => this.compare(a, b)).slice(0, this.rows).map(row))),
-      left > 0 ? html("p", {}, link(`${left} more…`, more)) : null);
+    setChildren(
+      byId("table"),
+      noteOn("time"),
+      noteOn("error"),
+      html(
+        "table",
+        {},
+        html(
+          "thead",
+          {},
+          html(
+            "tr",
+            {},
+            columns.map((column) => this.heading(column)),
+          ),
+        ),
+        html(
+          "tbody",
+          {},
+          this.nodes
+            .toSorted((a, b) => this.compare(a, b))
+            .slice(0, this.rows)
+            .map(row),
+        ),
+      ),
+      left > 0 ? html("p", {}, link(`${left} more…`, more)) : null,
+    );
     byId("table").scrollTop = scrollTop;
   },
 };
-

@@ -45,4 +45,3 @@ function heated(element, heat) {
   element.classList.toggle("heated", heat > 0.3);
   return element;
 }
-
