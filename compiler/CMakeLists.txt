@@ -91,6 +91,7 @@ mxc_library(mxc_compiler
     rule_check/op_sketches.cc
     rule_check/palette.cc
     rule_check/pattern_instance.cc
+    rule_check/product_sketches.cc
     rule_check/rounding_probe.cc
     rule_check/shrinking.cc
     rule_check/sketch.cc

@@ -52,6 +52,8 @@ struct Rule {
   Pattern pattern;
   std::vector<Requirement> requirements;
   Replacement replacement;
+  // Numbers that the conditions mention. `check-rules` tries them as sizes and as constants.
+  std::vector<double> numbers;
 };
 
 using Rules = std::vector<Rule>;
