@@ -44,6 +44,17 @@ Rule attention() {
   const auto is_along_keys = [=](const Match& m) {
     return m.node(softmax).get(attr::kAxis) == m[softmax]->rank() - 1;
   };
+  // The op mixes the values in the softmax's type, and rounds only its result to theirs.
+  const auto keeps_precision = [=](const Match& m) {
+    const DType wide = m[softmax]->dtype();
+    const DType result = m[values]->dtype();
+    const auto holds = [](DType outer, DType inner) {
+      return outer == inner || byte_width(outer) > byte_width(inner);
+    };
+    return holds(wide, result) && std::ranges::all_of(m.covered(), [&](const Node* node) {
+             return !node->is(ops::kCast) || holds(node->result()->dtype(), result);
+           });
+  };
   const auto uses_weights_once = [=](const Match& m) {
     const Shape& shape = m[weights]->shape();
     return std::equal(shape.begin(), shape.end() - 1, m.shape().begin(), m.shape().end() - 1);
@@ -51,6 +62,7 @@ Rule attention() {
   return fusion("attention", op(ops::kMatmul, {weights, values}))
       .when(is_along_keys, "the softmax is not along the last axis")
       .when(carries_weights, "the weights are regrouped or truncated before they are used")
+      .when(keeps_precision, "the weights are less precise than the values")
       .when(uses_weights_once, "the weights are shared by several batches of values")
       .rewrite([=](Match& m, Builder& b) -> Value* {
         const std::vector<Node*> path = find_score_path(m[logits]);

@@ -38,6 +38,7 @@ Rule rms_norm() {
                 either({x / deviation, x * inverse, x * inverse * scale, (x * scale) / deviation}))
       .when([=](const Match& m) { return m.node(mean).get(attr::kAxes) == Axes{m[x]->rank() - 1}; },
             "the mean is not over the last axis alone")
+      .when([=](const Match& m) { return m.number(epsilon) >= 0; }, "epsilon is negative")
       .rewrite([=](Match& m, Builder& b) {
         Value* vector = m[scale] != nullptr ? channel_vector(b, m[scale], m[x]->dim(-1)) : nullptr;
         return b.create(ops::kRmsNorm, {m[x], vector}, {attr::kEpsilon(m.number(epsilon))});
