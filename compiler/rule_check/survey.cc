@@ -12,7 +12,9 @@ namespace {
 constexpr std::int64_t kTriesPerInstance = 25;
 // However few instances are asked for, a rule gets this many tries to fire at all.
 constexpr std::int64_t kLeastTries = 20000;
+// A large graph counts as several instances, up to the second number.
 constexpr std::int64_t kElementsPerInstance = 4096;
+constexpr std::int64_t kHeaviest = 10;
 constexpr std::int64_t kRunsPerInstance = 3;
 // After so many tries without success, a type is tried more seldom.
 constexpr std::int64_t kPatience = 20;
@@ -164,7 +166,8 @@ Survey survey(const Subject& subject, std::int64_t instances, std::uint64_t seed
       ++obstacles[{instance.stage, instance.obstacle}];
       continue;
     }
-    const std::int64_t weight = 1 + (element_total(instance.source) / kElementsPerInstance);
+    const std::int64_t weight =
+        std::min(1 + (element_total(instance.source) / kElementsPerInstance), kHeaviest);
     ++result.fired;
     try_values(subject, std::move(instance), random, result);
     left -= result.compared > 0 ? weight : 0;

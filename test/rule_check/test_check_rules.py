@@ -180,6 +180,12 @@ def test_a_plug_in_s_kernel_is_compared_with_the_body(check, plugin, run_lit_tes
     assert run_lit_test(example["test"]).returncode == 0
 
 
+def test_a_gpu_kernel_is_compared_too(check, plugin, monkeypatch):
+    monkeypatch.setenv("MXC_CUDA_LIBRARY", str(plugin("trial_gpu")))
+    report = check("--plugin", plugin("trial_gpu"), "--target=cuda", "--instances", 30)
+    assert report["rules"][0]["kernel_runs"] > 0
+
+
 @pytest.mark.parametrize(
     ("arguments", "saying"),
     [
