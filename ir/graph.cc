@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -20,6 +21,27 @@ bool asserts(const Node& node) {
   return node.is(ops::kAssert) || std::ranges::any_of(node.regions(), [](const auto& region) {
            return std::ranges::any_of(*region, asserts);
          });
+}
+
+// Whether the condition is proved, is a guard in force, or follows from one of the first `searched`
+// guards of a graph. Each of those costs a proof, which for all pairs would be too slow.
+bool follows_in(const Graph& graph, const Condition& condition, std::size_t searched) {
+  const auto is_same = [&](const Guard& guard) {
+    const Condition& known = guard.condition;
+    return known.relation == condition.relation && known.right == condition.right &&
+           known.left == condition.left;
+  };
+  const auto implies = [&](const Guard& guard) { return guard.condition.implies(condition); };
+  if (proved(condition)) {
+    return true;
+  }
+  for (const Graph* around = &graph; around != nullptr; around = around->parent()) {
+    if (std::ranges::any_of(around->guards(), is_same) ||
+        std::ranges::any_of(around->guards() | std::views::take(searched), implies)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -156,21 +178,13 @@ void Graph::erase(Node& node) {
 }
 
 bool Graph::knows(const Condition& condition) const {
-  if (proved(condition)) {
-    return true;
-  }
-  for (const Graph* graph = this; graph != nullptr; graph = graph->parent_) {
-    if (std::ranges::any_of(graph->guards_, [&](const Guard& guard) {
-          return guard.condition.implies(condition);
-        })) {
-      return true;
-    }
-  }
-  return false;
+  return follows_in(*this, condition, limits::kGuards.most);
 }
 
 void Graph::assume(Guard guard) {
-  if (!knows(guard.condition)) {
+  // A guard that is redundant does no harm, so the search may be short.
+  constexpr std::size_t kSearched = 16;
+  if (!follows_in(*this, guard.condition, kSearched)) {
     limits::kGuards.check(guards_.size() + 1);
     guards_.push_back(std::move(guard));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 
@@ -40,6 +41,9 @@ class Interpreter {
   }
 
   Tensors run(const Node& node, std::span<const Tensor> operands) {
+    if (std::optional<Tensors> results = empty_results(node)) {
+      return std::move(*results);
+    }
     if (node.op().evaluate == nullptr) {
       return run_decomposed(node, operands);
     }
@@ -57,6 +61,23 @@ class Interpreter {
     Tensor tensor;
     std::size_t uses_left = 0;
   };
+
+  // Nothing need be computed for results without elements, and on the way to one of shape [2⁴⁰, 0]
+  // an op could ask for a value of shape [2⁴⁰].
+  std::optional<Tensors> empty_results(const Node& node) const {
+    if (node.results().empty() || !node.regions().empty()) {
+      return std::nullopt;
+    }
+    Tensors results;
+    for (const Value* result : node.results()) {
+      const Extents shape = evaluate(result->shape(), bindings_);
+      if (std::ranges::find(shape, 0) == shape.end()) {
+        return std::nullopt;
+      }
+      results.emplace_back(result->dtype(), shape);
+    }
+    return results;
+  }
 
   void define(const Value* value, const Tensor& tensor) {
     invariant(

@@ -73,7 +73,7 @@ inline constexpr Limit kDegree{
 // Also bounds how deep atoms nest, and so the recursion over them.
 inline constexpr Limit kAtomText{
     .most = 4096, .unit = "characters in a floordiv, min or max", .complaint = kTerms.complaint};
-// Each new condition is compared with every guard in force.
+// A question about sizes may take a proof for each guard in force.
 inline constexpr Limit kGuards{
     .most = 2000, .unit = "guards", .complaint = "the model sets too many conditions on sizes"};
 

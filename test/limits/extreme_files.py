@@ -63,6 +63,12 @@ def text_guards(n):
     return text("".join(f"guard n <= {10**6 - i}\n" for i in range(n)) + "yield %x")
 
 
+def text_independent_guards(n):
+    """None follows from another, and each takes a proof to tell."""
+    guards = (f"guard floordiv(n*m + {i}, {i + 2}) <= {i + 1}*min(m, n) + 9\n" for i in range(n))
+    return text("".join(guards) + "yield %x")
+
+
 def text_chain(n):
     """The `yield` is a node too."""
     return text(

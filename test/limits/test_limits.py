@@ -69,6 +69,20 @@ def test_a_function_that_calls_itself(refuses):
 
 def test_guards(accepts, refuses):
     refuses("inspect", files.text_guards(2001), saying=the_limit(2000, "guards"))
+    refuses("inspect", files.text_independent_guards(2001), saying=the_limit(2000, "guards"))
+    accepts("compile", files.text_independent_guards(500))
+
+
+@pytest.mark.parametrize(
+    "node",
+    ["softmax %x {axis = 1}", "layer_norm %x {epsilon = 0.1}", "rms_norm %x {epsilon = 0.1}"],
+)
+def test_an_empty_tensor_takes_no_memory_however_long_its_other_axes(accepts, node):
+    np.savez("in.npz", x=np.zeros((2**40, 0), np.float32))
+    model = files.text(f"%0 = {node}  yield %0", f"%x: f32[{2**40}, 0]")
+    for engine in ([], ["--interpret"]):
+        accepts("run", model, "--inputs", "in.npz", "-o", "out.npz", *engine)
+        assert [array.shape for array in np.load("out.npz").values()] == [(2**40, 0)]
 
 
 def test_nodes_in_an_onnx_file(refuses):
