@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <compare>
+#include <limits>
 #include <tuple>
 #include <utility>
 
@@ -241,6 +242,10 @@ Dim operator*(const Dim& a, const Dim& b) {
 }
 
 std::string format_as(const Dim& dim) {
+  // The text has no negative numerals, and this one's magnitude is no int64.
+  if (dim.offset() == std::numeric_limits<std::int64_t>::min()) {
+    return format_as(dim + 1) + " - 1";
+  }
   std::string text;
   for (const Term& term : all_terms(dim)) {
     std::string number = std::to_string(term.coefficient);

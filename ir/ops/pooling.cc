@@ -54,9 +54,10 @@ Neighbourhood neighbourhood(const Evaluation& run, const Window& window, const E
     const std::int64_t start =
         (pixel[axis + 1] * window.strides[axis]) - run.resolve(window.pads_before[axis]);
     const auto taps_before = [&](std::int64_t position) {
-      return std::clamp<std::int64_t>(ceil_div(position - start, dilation), 0, taps[axis]);
+      return std::clamp<std::int64_t>(ceil_div(checked_add(position, -start), dilation), 0,
+                                      taps[axis]);
     };
-    found.padded *= taps_before(length + run.resolve(window.pads_after[axis]));
+    found.padded *= taps_before(checked_add(length, run.resolve(window.pads_after[axis])));
     for (const std::int64_t line : std::exchange(found.sources, {})) {
       for (std::int64_t tap = taps_before(0); tap < taps_before(length); ++tap) {
         found.sources.push_back((line * length) + start + (tap * dilation));
@@ -66,11 +67,11 @@ Neighbourhood neighbourhood(const Evaluation& run, const Window& window, const E
   return found;
 }
 
-double summarize(Pooling kind, const Neighbourhood& taps, const double* channel,
-                 std::int64_t channels) {
+double summarize(Pooling kind, const Neighbourhood& taps, std::span<const double> image,
+                 std::int64_t channel, std::int64_t channels) {
   double total = kind == Pooling::kMax ? -std::numeric_limits<double>::infinity() : 0;
   for (const std::int64_t source : taps.sources) {
-    const double value = channel[source * channels];
+    const double value = image[(source * channels) + channel];
     if (kind != Pooling::kMax) {
       total += value;
     } else if (value > total || std::isnan(value)) {
@@ -95,7 +96,7 @@ Tensors evaluate_pool(const Evaluation& run) {
   for (std::size_t done = 0; done < result.size(); done += channels, next_index(pixel, shape)) {
     const Neighbourhood taps = neighbourhood(run, window, pixel);
     for (std::int64_t channel = 0; channel < channels; ++channel) {
-      result[done + channel] = summarize(kind, taps, image.data() + channel, channels);
+      result[done + channel] = summarize(kind, taps, image, channel, channels);
     }
   }
   return run.result(result);

@@ -29,6 +29,14 @@ void Window::check(std::int64_t spatial_rank) const {
   const auto is_valid = [](std::int64_t step) { return step >= 1 && step <= kAnySize.high; };
   require(std::ranges::all_of(strides, is_valid) && std::ranges::all_of(dilations, is_valid),
           "needs strides and dilations from 1 to {}", kAnySize.high);
+  // Positions in a padded image are sums of these, which must not overflow.
+  constexpr std::int64_t kLargestPad = std::int64_t{1} << 48U;
+  const auto is_moderate = [](const Dim& pad) {
+    return -kLargestPad <= pad.offset() && pad.offset() <= kLargestPad;
+  };
+  require(
+      std::ranges::all_of(pads_before, is_moderate) && std::ranges::all_of(pads_after, is_moderate),
+      "needs pads of at most {}", kLargestPad);
 }
 
 Value* to_channels_last(Builder& builder, Value* x) {
