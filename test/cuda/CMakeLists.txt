@@ -10,7 +10,10 @@ target_compile_options(mxc_cuda_emulated PRIVATE -O1)
 # What `mxc` loads in place of the device library, when MXC_CUDA_LIBRARY names it.
 add_library(mxc_cuda_emulated_module MODULE)
 target_link_libraries(mxc_cuda_emulated_module PRIVATE mxc_cuda_emulated)
-target_link_options(mxc_cuda_emulated_module PRIVATE LINKER:--no-undefined)
+# The sanitizers' functions come from the program that loads it.
+if(NOT MXC_SANITIZE)
+  target_link_options(mxc_cuda_emulated_module PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(mxc_cuda_emulated_module PROPERTIES
   OUTPUT_NAME mxc_cuda_emulated
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/lib)

@@ -125,7 +125,12 @@ class ForkedChild : public ::testing::Test {
     if (child == 0) {
       alarm(60);
       action(client_);
-      std::exit(runs_right() ? 0 : 1);  // NOLINT(concurrency-mt-unsafe)
+      const int outcome = runs_right() ? 0 : 1;
+      // LLVM's OpenMP abandons its memory in a child, which the check at exit would report.
+      if (kSanitized) {
+        std::_Exit(outcome);
+      }
+      std::exit(outcome);  // NOLINT(concurrency-mt-unsafe)
     }
     int status = -1;
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;

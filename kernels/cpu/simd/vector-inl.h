@@ -28,7 +28,7 @@ HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 // would leave that to the store, which then stalls.
 HWY_INLINE void prefetch_for_writing(const void* address) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  asm volatile("prefetchw %a0" : : "p"(address));  // Haswell lacks it, but takes it as a no-op.
+  asm volatile("prefetchw (%0)" : : "r"(address));  // Haswell lacks it, but takes it as a no-op.
 #else
   __builtin_prefetch(address, 1);
 #endif
