@@ -9,6 +9,7 @@
 #include "compiler/data/names.h"
 #include "compiler/optimization.h"
 #include "compiler/pass_trace.h"
+#include "ir/ops/control.h"
 #include "passes/simplify/simplify.h"
 
 namespace mxc {
@@ -44,6 +45,12 @@ void drop_repeated_misses(PassAccount& pass, std::set<std::string>& told) {
     });
   }
   told.merge(own);
+}
+
+// A fusion is shown as one node, whatever is done to its body.
+bool is_inside_fusion(RewriteLog::Nodes nodes) {
+  const Node* owner = nodes.empty() ? nullptr : nodes.front()->graph().owner();
+  return owner != nullptr && ops::is_fusion(owner->op());
 }
 
 // Follows the passes as they run.
@@ -244,7 +251,7 @@ ExplainReport explain(const ExplainJob& job, const Observer& observer) {
     follower.end_pass(*module.graph);
   };
   const auto record = [&](std::string_view rule, RewriteLog::Nodes nodes) {
-    if (!rule.empty()) {
+    if (!rule.empty() && !is_inside_fusion(nodes)) {
       follower.record(rule, nodes);
     }
     return true;

@@ -13,11 +13,12 @@ namespace {
 constexpr std::size_t kShownGroups = 3;
 
 // The most frequent first. A line that stands for several ends with their number.
-Lines summarize(const Lines& lines) {
+Lines summarize(const Lines& lines, bool in_full) {
   std::vector<Repeat> repeats = join_repeats(lines);
   std::ranges::stable_sort(repeats, std::greater(), &Repeat::count);
   // "and 1 more" would take the room of the line that it hides.
-  const std::size_t shown = repeats.size() > kShownGroups + 1 ? kShownGroups : repeats.size();
+  const std::size_t shown =
+      !in_full && repeats.size() > kShownGroups + 1 ? kShownGroups : repeats.size();
   Lines summary;
   std::size_t left = lines.size();
   for (const auto& [text, count] : std::span(repeats).first(shown)) {
@@ -45,7 +46,7 @@ Lines firing_lines(const RuleAccount& rule, bool in_full) {
     const bool has_others = in_full && site.nodes.size() > 1;
     lines.push_back(format_as(site) + (has_others ? ", from " + quote_all(site.nodes) : ""));
   }
-  return in_full ? lines : summarize(lines);
+  return in_full ? lines : summarize(lines, in_full);
 }
 
 Lines miss_lines(const RuleAccount& rule, bool in_full) {
@@ -54,9 +55,7 @@ Lines miss_lines(const RuleAccount& rule, bool in_full) {
     lines.push_back(miss.site.op.empty() ? miss.reason
                                          : fmt::format("{}: {}", miss.site, miss.reason));
   }
-  if (!in_full) {
-    lines = summarize(lines);
-  }
+  lines = summarize(lines, in_full);
   if (rule.wanted && rule.firings.empty()) {
     if (lines.empty()) {
       lines.emplace_back("when this pass runs, no node has the op that the pattern ends with");

@@ -81,7 +81,14 @@ class Search {
     }
   }
 
+  // A rule looks only at what its root reads, while a pass may look at users too.
   std::optional<Reproducer> run(std::span<const Fidelity> fidelities) {
+    const std::optional<Reproducer> found = widen(fidelities, /*with_users=*/false);
+    return found ? found : widen(fidelities, /*with_users=*/true);
+  }
+
+ private:
+  std::optional<Reproducer> widen(std::span<const Fidelity> fidelities, bool with_users) {
     std::vector<Nodes> groups;
     for (const Nodes& suspect :
          std::span(scene_->suspects).first(std::min(scene_->suspects.size(), kMaxSuspects))) {
@@ -99,13 +106,12 @@ class Search {
         }
       }
       for (Nodes& group : groups) {
-        group = with_neighbours(group, scene_->step.site.op.empty());
+        group = with_neighbours(group, with_users);
       }
     }
     return std::nullopt;
   }
 
- private:
   std::optional<Reproducer> attempt(const std::vector<Nodes>& groups, std::size_t index,
                                     const Fidelity& fidelity) {
     if (groups[index].size() > std::max(kMaxNodes, scene_->suspects[index].size())) {

@@ -10,6 +10,34 @@ namespace {
 using Form = Pattern::Form;
 using Kind = Form::Kind;
 
+std::string found(const Value* value) {
+  if (value == nullptr) {
+    return "no operand";
+  }
+  return value->producer() != nullptr ? describe(*value->producer())
+                                      : fmt::format("an input {}", value->type());
+}
+
+// The digits tell apart any two numbers that `is_rounding_of` does in f32.
+std::string wrong_number(const Form& part, const Value& value, double number) {
+  const double expected = part.number.value_or(1);
+  if (part.kind != Kind::kProduct) {
+    return fmt::format("the constant is {:.7g}, not {:.7g}", number, expected);
+  }
+  // A divisor is given as it is written.
+  const Node* division = value.defined_by(ops::kDiv);
+  const std::optional<double> divisor =
+      division != nullptr ? scalar_of(division->operand(1)) : std::nullopt;
+  if (divisor && 1 / *divisor == number) {
+    return fmt::format("the divisor of {} is {:.7g}, not {:.7g}", found(&value), *divisor,
+                       1 / expected);
+  }
+  return fmt::format("the constant factor of {} is {:.7g}, not {:.7g}", found(&value), number,
+                     expected);
+}
+
+}  // namespace
+
 std::string wanted(const Form& part) {
   if (part.statement != nullptr) {
     return fmt::format("`{}` (line {})", part.statement->text, part.statement->line);
@@ -38,34 +66,6 @@ std::string wanted(const Form& part) {
   }
   return "a value";
 }
-
-std::string found(const Value* value) {
-  if (value == nullptr) {
-    return "no operand";
-  }
-  return value->producer() != nullptr ? describe(*value->producer())
-                                      : fmt::format("an input {}", value->type());
-}
-
-// The digits tell apart any two numbers that `is_rounding_of` does in f32.
-std::string wrong_number(const Form& part, const Value& value, double number) {
-  const double expected = part.number.value_or(1);
-  if (part.kind != Kind::kProduct) {
-    return fmt::format("the constant is {:.7g}, not {:.7g}", number, expected);
-  }
-  // A divisor is given as it is written.
-  const Node* division = value.defined_by(ops::kDiv);
-  const std::optional<double> divisor =
-      division != nullptr ? scalar_of(division->operand(1)) : std::nullopt;
-  if (divisor && 1 / *divisor == number) {
-    return fmt::format("the divisor of {} is {:.7g}, not {:.7g}", found(&value), *divisor,
-                       1 / expected);
-  }
-  return fmt::format("the constant factor of {} is {:.7g}, not {:.7g}", found(&value), number,
-                     expected);
-}
-
-}  // namespace
 
 std::string describe(Mismatch mismatch, const Form& part, const Value* value, double number) {
   const std::string start = "wanted " + wanted(part);

@@ -20,6 +20,9 @@ enum class Mismatch : std::uint8_t {
   kNumber,
 };
 
+// What the part matches; for one that was read from text, its statement and line.
+std::string wanted(const Pattern::Form& part);
+
 // `value` is null where there is none. `number` is the one that was found, for kNumber.
 std::string describe(Mismatch mismatch, const Pattern::Form& part, const Value* value,
                      double number);

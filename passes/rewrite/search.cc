@@ -63,7 +63,7 @@ class Search {
       only = Miss{.matched_nodes = nodes.size(),
                   .part = form,
                   .value = value,
-                  .reason = describe(mismatch, *form, value, number),
+                  .reason = explain(mismatch, *form, value, number),
                   .is_only_fault = true};
       return true;
     });
@@ -76,6 +76,24 @@ class Search {
     const Value* value = nullptr;
     double number = 0;
   };
+
+  // A number in text has no statement of its own, so it is shown in the one that holds it.
+  std::string explain(Mismatch mismatch, const Form& form, const Value* value,
+                      double number) const {
+    const std::string reason = describe(mismatch, form, value, number);
+    if (mismatch != Mismatch::kNumber) {
+      return reason;
+    }
+    const auto is_the_number = [&](const Pattern& part) { return &part.form() == &form; };
+    for (const Match::Capture& capture : match_.captures_) {
+      const auto* holder = static_cast<const Form*>(capture.pattern);
+      if (holder->statement != nullptr && std::ranges::any_of(holder->parts, is_the_number) &&
+          form.kind == Kind::kScalar) {
+        return fmt::format("{}, in {}", reason, wanted(*holder));
+      }
+    }
+    return reason;
+  }
 
   bool forgives(Mismatch mismatch) const { return forgivable_ == mismatch && !fault_; }
 
@@ -118,7 +136,7 @@ class Search {
       *nearest_ = Miss{.matched_nodes = match_.covered_.size(),
                        .part = &form,
                        .value = value,
-                       .reason = describe(mismatch, form, value, number)};
+                       .reason = explain(mismatch, form, value, number)};
     }
     return false;
   }

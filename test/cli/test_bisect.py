@@ -112,3 +112,14 @@ def test_what_cannot_be_bisected(succeeds, refuses):
     refuses("verify", "m.mxir", "-o", "out.mxir", saying="--bisect")
     succeeds("compile", "m.mxir")
     refuses("verify", "m.mxc", "--bisect", saying="give its source model")
+
+
+def test_a_plugins_pass_that_looks_at_users(
+    report, plugin, pytestconfig, monkeypatch, status_of_test
+):
+    monkeypatch.setenv("TRIAL_PASS", "fuse-elementwise")
+    monkeypatch.setenv("TRIAL_FAULT", "pass-is-wrong")
+    model = pytestconfig.rootpath / "test/plugin/scaled_difference.mxir"
+    found = report("verify", model, "--bisect", "--plugin", plugin("trial"), status=1)["rewrite"]
+    assert (found["pass"], found["node"]) == ("negate-twice", "subtract")
+    assert status_of_test(found["reproducer"]["file"]) == 1

@@ -50,6 +50,7 @@ def test_firings_have_source_names_and_layers_are_joined(succeeds, report):
     [
         ({"divisor": 1.415}, 'the divisor of div "/layer.1/Div" is 1.415, not 1.414214'),
         ({"half": 0.6}, "is 0.6, not 0.5"),
+        ({"between": "%g1 = add %e1, 2", "gate": "g"}, "is 2, not 1, in `%gate = add %curve, 1`"),
         ({"curve": "sin"}, 'found sin "/layer.1/Erf"'),
         ({"between": '%g1 = abs %a1 from "stray"', "gate": "g"}, 'abs "stray" is in the way'),
     ],

@@ -9,5 +9,7 @@ mxc_test(compiler_test
     npy_test.cc
     onnx_files_test.cc
     output_file_test.cc
+    replay_test.cc
     self_check_test.cc
+    timing_test.cc
   LIBRARIES mxc_compiler)

@@ -41,7 +41,7 @@ TEST(Replay, APassThatAsksNothingIsOneStepAndIsStillCutDown) {
   const Reproducer found =
       find_reproducer(replay.scene_of(1), pass, inputs, 1e-5).value_or(Reproducer());
   EXPECT_EQ(found.nodes, 2) << found.ir;
-  EXPECT_EQ(found.site.node, "c");
+  EXPECT_EQ(found.site.node, "d");
 }
 
 }  // namespace
