@@ -7,7 +7,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "ir/ops/relative_attention.h"
 #include "runtime/view.h"
 
 namespace mxc {
@@ -24,10 +23,8 @@ constexpr std::size_t kSearchBudget = 20'000;
 constexpr std::size_t kLeastForRoot = 2;
 constexpr std::size_t kMostForRoot = 48;
 
-// A rule with a relative attention would match, but `check-rules` could not make up its tables.
 bool is_matchable(const Node& node) {
-  return node.regions().empty() && node.results().size() == 1 && !node.operands().empty() &&
-         !node.is(ops::kRelativeAttention);
+  return node.regions().empty() && node.results().size() == 1 && !node.operands().empty();
 }
 
 // The node that computes what `value` is a view of; null if there is none.

@@ -42,11 +42,6 @@ struct Rule {
     return std::move(*this);
   }
 
-  // For a replacement that is a part of the pattern.
-  Rule to(const Pattern& part) && {
-    return std::move(*this).rewrite([part](Match& m, Builder&) { return m[part]; });
-  }
-
   std::string name;
   Kind kind = Kind::kFusion;
   Pattern pattern;
