@@ -43,7 +43,7 @@ def layer_norm(x: str, channels: int, source: str) -> str:
 
 
 def global_response_norm(x: str, channels: int, source: str) -> str:
-    gamma, beta = weight(channels), weight(channels)
+    gamma, beta = weight(1, 1, 1, channels), weight(1, 1, 1, channels)
     squares = node(f"mul {x}, {x}", source)
     sums = node(f"reduce {squares} {{kind = sum, axes = [1, 2]}}", source)
     norms = node(f"sqrt {sums}", source)

@@ -58,7 +58,7 @@ def missing_lines(shown, output):
 
 
 def without_times(lines):
-    return [re.sub(r"\d+\.\d+(?= ms|%)|AVX2", "…", line) for line in lines]
+    return [re.sub(r"[\d.]+ ms|[\d.]+%|(?<=on cpu ).*", "…", line) for line in lines]
 
 
 def statements(file, name):
@@ -150,6 +150,7 @@ def test_suggest_finds_the_fusion_and_writes_its_rule(mxc, steps, folder):
 def test_the_loose_rule_passes_on_the_model(mxc, folder):
     done = mxc("verify", "convnext.mxir", "--rules=loose.mxrules", "--plugin=libgrn.so")
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "warning" not in done.stderr, done.stderr  # As for a rule that never fires.
 
 
 def test_the_kernel_saves_the_launches_that_the_page_shows(steps):
