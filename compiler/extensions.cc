@@ -7,12 +7,15 @@
 #include <string>
 #include <vector>
 
+#include "compiler/source.h"
 #include "ir/ops/control.h"
 #include "ir/support/names.h"
 #include "passes/pipeline.h"
+#include "passes/rules/counted_name.h"
 #include "passes/rules/rule_file.h"
 #include "plugin/pass_call.h"
 #include "plugin/plugin.h"
+#include "runtime/file/plugins.h"
 
 namespace mxc {
 namespace {
@@ -89,6 +92,16 @@ std::shared_ptr<const PassSet> load_extensions(const CompileOptions& options) {
   return passes;
 }
 
+std::vector<std::filesystem::path> plugins_for(const Source& source,
+                                               const CompileOptions& options) {
+  std::vector<std::filesystem::path> files = options.plugins;
+  if (source.outline) {
+    const std::vector<std::string> recorded = require_plugins(source.manifest);
+    files.insert(files.end(), recorded.begin(), recorded.end());
+  }
+  return files;
+}
+
 void warn_of_idle_kernels(const CompileOptions& options, const PluginUses& uses,
                           const Observer& observer) {
   for (const host::Plugin* plugin : load_plugins(options)) {
@@ -108,7 +121,7 @@ void warn_of_idle_rules(std::span<const Pass* const> passes, const RewriteLog& l
   std::vector<std::string> idle;
   for (const Pass* pass : passes) {
     for (const Rule& rule : pass->added && pass->rules ? pass->rules() : Rules()) {
-      if (!log.fired.contains(rule.name)) {
+      if (!log.fired.contains(counted_name(pass->name, rule.name))) {
         idle.push_back(rule.name);
       }
     }

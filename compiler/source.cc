@@ -143,7 +143,10 @@ Source load_source(const fs::path& path, const CompileOptions& options, const Ob
   std::shared_ptr<const PassSet> passes = load_extensions(options);
   observer.stage("reading " + quote(path.string()));
   Source source = read_source(path, options);
-  source.passes = std::move(passes);
+  CompileOptions extended = options;
+  extended.plugins = plugins_for(source, options);
+  source.passes =
+      extended.plugins == options.plugins ? std::move(passes) : load_extensions(extended);
   source.target = choose_target(source.target, options);
   if (lowers_precision(source, options)) {
     const std::string own = precision_of(source.module);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "ir/clone.h"
 #include "ir/ops/control.h"
+#include "ir/outline.h"
 #include "plugin/kernel_call.h"
 #include "plugin/plugin.h"
 
@@ -28,8 +30,7 @@ void note(const Node& node, const std::string& declined, PluginUses& uses) {
                   .declined = declined});
 }
 
-// Returns the new node.
-Node* make_plain_fusion(Node& node) {
+void make_plain_fusion(Node& node) {
   Builder builder = Builder::before(node);
   auto body = std::make_unique<Graph>(&node.graph());
   Cloner().clone_graph(*body, node.region(0));
@@ -37,32 +38,59 @@ Node* make_plain_fusion(Node& node) {
   for (Value* result : node.results()) {
     result->replace_uses_with(results[result->index()]);
   }
-  Node* plain = node.previous();
   node.graph().erase(node);
-  return plain;
 }
 
-// Afterwards the nodes of plug-ins' ops are those that have a kernel, or only an evaluator.
-void expand_declined(Graph& graph, std::string_view target, PluginUses& uses) {
-  for (Node* node = graph.first(); node != nullptr;) {
-    const bool is_fusion = ops::is_fusion(node->op());
-    if (plugin_op(node->op()) == nullptr) {
-      if (is_fusion && uses_plugins(node->region(0))) {
-        node = decompose_in_place(*node);
-        continue;
-      }
-      for (const std::unique_ptr<Graph>& region : node->regions()) {
-        expand_declined(*region, target, uses);
-      }
-      node = node->next();
+// In order, and without those in the body of another.
+void list_plugin_nodes(Graph& graph, std::vector<Node*>& nodes) {
+  for (Node& node : graph) {
+    if (plugin_op(node.op()) != nullptr) {
+      nodes.push_back(&node);
       continue;
     }
-    const std::optional<std::string> refusal = plugin_refusal(*node, target);
-    note(*node, refusal.value_or(""), uses);
-    if (!refusal || !node->op().is_composite()) {
-      node = node->next();
-    } else {
-      node = is_fusion ? make_plain_fusion(*node) : decompose_in_place(*node);
+    for (const std::unique_ptr<Graph>& region : node.regions()) {
+      list_plugin_nodes(*region, nodes);
+    }
+  }
+}
+
+// A kernel judges its node as the back end has adapted it. What it declines is expanded in the
+// source, which is adapted anew, so that the back end treats those nodes as it does any others.
+// In the result, the nodes of plug-ins' ops are those that have a kernel, or only an evaluator.
+Module adapt_with_plugins(const Module& module, const Backend& bare, std::string_view target,
+                          PluginUses& uses) {
+  const Module source = clone(module);
+  PluginUses expanded;
+  while (true) {
+    inline_mixed_fusions(*source.graph);
+    erase_dead_nodes(*source.graph);
+    Module adapted = bare.adapt(source);
+    std::vector<Node*> originals;
+    std::vector<Node*> nodes;
+    list_plugin_nodes(*source.graph, originals);
+    list_plugin_nodes(*adapted.graph, nodes);
+    invariant(nodes.size() == originals.size(), "a back end has dropped a plug-in's node");
+
+    std::vector<std::pair<const Node*, std::string>> kept;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      const std::optional<std::string> refusal = plugin_refusal(*nodes[i], target);
+      if (!refusal || !nodes[i]->op().is_composite()) {
+        kept.emplace_back(nodes[i], refusal.value_or(""));
+        continue;
+      }
+      note(*nodes[i], *refusal, expanded);
+      if (ops::is_fusion(nodes[i]->op())) {
+        make_plain_fusion(*originals[i]);
+      } else {
+        decompose_in_place(*originals[i]);
+      }
+    }
+    if (kept.size() == nodes.size()) {
+      for (const auto& [node, refusal] : kept) {
+        note(*node, refusal, uses);
+      }
+      uses.insert(uses.end(), expanded.begin(), expanded.end());
+      return adapted;
     }
   }
 }
@@ -78,10 +106,9 @@ class PluginBackend final : public Backend {
   std::string name() const override { return bare_->name(); }
 
   Module adapt(const Module& module) const override {
-    Module adapted = bare_->adapt(module);
     PluginUses uses;
-    expand_declined(*adapted.graph, target_, uses);
-    return adapted;
+    return uses_plugins(*module.graph) ? adapt_with_plugins(module, *bare_, target_, uses)
+                                       : bare_->adapt(module);
   }
 
   std::optional<std::string> refusal(const Node& node) const override {
@@ -135,7 +162,7 @@ std::shared_ptr<const Backend> with_plugin_kernels(std::shared_ptr<const Backend
 PluginUses plugin_uses(const Module& module, const Backend& bare, std::string_view target) {
   PluginUses uses;
   if (uses_plugins(*module.graph)) {
-    expand_declined(*bare.adapt(module).graph, target, uses);
+    adapt_with_plugins(module, bare, target, uses);
   }
   return uses;
 }

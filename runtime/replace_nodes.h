@@ -5,16 +5,19 @@
 
 #include "ir/builder.h"
 #include "ir/ops/layout.h"
+#include "ir/ops/op_set.h"
 
 namespace mxc {
 
 // Calls `rewrite(builder, node)` for each node, in regions too. Where it gives a value, that
-// replaces the node.
+// replaces the node. The body of a plug-in's fusion stays: the interpreter checks the kernel by it.
 template <typename Rewrite>
 void replace_nodes(Graph& graph, const Rewrite& rewrite) {
   for (Node* node = graph.first(); node != nullptr;) {
     for (const std::unique_ptr<Graph>& region : node->regions()) {
-      replace_nodes(*region, rewrite);
+      if (ops::op_set_of(node->op()) == nullptr) {
+        replace_nodes(*region, rewrite);
+      }
     }
     Node* next = node->next();
     Builder builder = Builder::before(*node);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/blame/lit_test.h"
+#include "compiler/check/plugin_kernels.h"
 #include "compiler/jobs/opt.h"
 #include "compiler/optimization.h"
 #include "compiler/pass_trace.h"
@@ -74,7 +75,7 @@ void reproduce(const Scene& scene, const Source& source, const VerifyJob& job,
   // What was found is still worth showing where the folder is read-only.
   try {
     OutputFile file(output);
-    file.write(lit_test(arguments, title, found.reproducer->ir));
+    file.write(lit_test(without_substitutions(arguments), title, found.reproducer->ir));
     file.commit();
     found.file = output;
     found.command = fmt::format("mxc-opt {} {}", shell_word(output.string()), arguments);
@@ -122,6 +123,9 @@ BisectReport bisect(VerifyJob job, fs::path output, const Observer& observer) {
                       .steps = steps};
   report.against = oracle.description();
   if (report.compiled.passed()) {
+    // A plug-in's kernel may write out of bounds, and yet give the right result.
+    check_plugin_kernels(compiled, oracle.inputs(), job.engine,
+                         job.gives_tolerance() ? std::optional(job.tolerance()) : std::nullopt);
     return report;
   }
 

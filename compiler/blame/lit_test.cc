@@ -16,14 +16,20 @@ std::string replace_all(std::string_view text, char from, std::string_view to) {
   return result;
 }
 
-// Lit finds its directives, such as "RUN:", anywhere in a line. In the IR, a colon follows a
-// capital letter only in a quoted name, where it can be escaped.
+// Lit finds its directives, such as "RUN:", anywhere in a line. In a quoted name the colon is
+// escaped, and after a bare one, as in `%RUN: f32[]`, it is set apart.
 std::string without_directives(std::string_view text) {
   std::string result;
+  bool is_quoted = false;
+  bool is_escaped = false;
   for (const char c : text) {
-    const bool ends_directive =
-        c == ':' && !result.empty() && result.back() >= 'A' && result.back() <= 'Z';
-    result += ends_directive ? "\\x3a" : std::string_view(&c, 1);
+    if (c == ':' && !result.empty() && result.back() >= 'A' && result.back() <= 'Z') {
+      result += is_quoted ? "\\x3a" : " :";
+    } else {
+      result += c;
+    }
+    is_quoted = is_quoted != (c == '"' && !is_escaped);
+    is_escaped = c == '\\' && !is_escaped;
   }
   return result;
 }
@@ -52,8 +58,10 @@ std::string check_arguments(const CompileOptions& options, std::string_view pass
   return tolerance == OptJob().tolerance ? text : fmt::format("{} --tol={}", text, tolerance);
 }
 
+std::string without_substitutions(std::string_view text) { return replace_all(text, '%', "%%"); }
+
 std::string lit_test(std::string_view arguments, std::string_view title, std::string_view ir) {
-  return fmt::format("// RUN: mxc-opt %s {}\n// {}\n{}", replace_all(arguments, '%', "%%"),
+  return fmt::format("// RUN: mxc-opt %s {}\n// {}\n{}", arguments,
                      without_directives(replace_all(title, '\n', " ")), without_directives(ir));
 }
 

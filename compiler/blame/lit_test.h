@@ -15,6 +15,10 @@ std::string shell_word(std::string_view text);
 // files and plug-ins, from any folder.
 std::string check_arguments(const CompileOptions& options, std::string_view pass, double tolerance);
 
+// What lit reads as `text` in a RUN line.
+std::string without_substitutions(std::string_view text);
+
+// `arguments` go into the RUN line as they are.
 // No name in `title` or `ir` can become a command that lit would run.
 std::string lit_test(std::string_view arguments, std::string_view title, std::string_view ir);
 

@@ -10,6 +10,7 @@
 #include "compiler/profile/turns.h"
 #include "compiler/stopwatch.h"
 #include "passes/trim/unused_padding.h"
+#include "plugin/backend.h"
 
 namespace mxc {
 namespace {
@@ -171,6 +172,10 @@ BenchJob second_job(const BenchJob& job) {
 
 BenchComparison compare_sessions(const BenchJob& job, Session& first, Session& second,
                                  const Tensors& inputs, const Observer& observer) {
+  require(!second_job(job).options.plugins.empty() ||
+              !host::uses_plugins(*second.model().module().graph),
+          "--compare: {} has ops of a plug-in, so it cannot run without; give a second model",
+          quote(job.model.string()));
   observer.stage("comparing outputs");
   std::array sides{Side{.session = &first, .inputs = inputs}, Side{.session = &second}};
   sides[0].run();

@@ -8,11 +8,13 @@
 #include <system_error>
 #include <utility>
 
+#include "compiler/blame/lit_test.h"
 #include "compiler/data/names.h"
 #include "compiler/engine.h"
 #include "compiler/extensions.h"
 #include "compiler/rule_check/counter_example.h"
 #include "compiler/rule_check/shrinking.h"
+#include "ir/support/mapped_file.h"
 #include "ir/text/printer.h"
 #include "passes/pipeline.h"
 #include "passes/rules/definition.h"
@@ -63,6 +65,16 @@ std::string run_word(const fs::path& file, const fs::path& folder) {
     word += std::iscntrl(static_cast<unsigned char>(c)) != 0 ? '?' : c;
   }
   return word + '"';
+}
+
+constexpr std::string_view kTitle =
+    "A counter-example from `mxc check-rules`. This test fails while the rule is wrong.";
+
+// A model may have a rule's name, and lie in the folder. An earlier counter-example is replaced.
+bool is_another_file(const fs::path& path) {
+  std::error_code error;
+  return fs::is_regular_file(path, error) &&
+         MappedFile::open(path)->text().find(kTitle) == std::string_view::npos;
 }
 
 class Checker {
@@ -135,11 +147,9 @@ class Checker {
       fail_to_write(job_->folder, error.value());
     }
     OutputFile file(example.test, OutputFile::Place::kInFolder);
-    file.write(fmt::format(
-        "// RUN: mxc-opt %s{} --rule={} --check\n"
-        "// A counter-example from `mxc check-rules`. This test fails while the rule is wrong.\n{}",
-        extension_options(rule), safe_name(rule.name),
-        to_text(rule_check::with_inputs(source, failure.run.inputs))));
+    file.write(
+        lit_test(fmt::format("{}--rule={} --check", extension_options(rule), safe_name(rule.name)),
+                 kTitle, to_text(rule_check::with_inputs(source, failure.run.inputs))));
     file.commit();
     return example;
   }
@@ -148,12 +158,12 @@ class Checker {
   std::string extension_options(const Rule& rule) const {
     std::string text;
     for (const fs::path& plugin : job_->options.plugins) {
-      text += " --plugin " + run_word(plugin, job_->folder);
+      text += "--plugin " + run_word(plugin, job_->folder) + " ";
     }
     const auto& definition = rule.pattern.form().definition;
     for (const fs::path& file : job_->options.rule_files) {
       if (definition != nullptr && definition->file_name == file.string()) {
-        text += " --rules " + run_word(file, job_->folder);
+        text += "--rules " + run_word(file, job_->folder) + " ";
       }
     }
     return text;
@@ -168,8 +178,14 @@ class Checker {
     constexpr std::size_t kLongestStem = 100;
     std::string stem = safe_name(rule).substr(0, kLongestStem);
     std::ranges::replace(stem, '?', '_');
-    const int uses = ++stems_[stem];
-    return job_->folder / (uses == 1 ? stem + ".mxir" : fmt::format("{}.{}.mxir", stem, uses));
+    while (true) {
+      const int uses = ++stems_[stem];
+      fs::path path =
+          job_->folder / (uses == 1 ? stem + ".mxir" : fmt::format("{}.{}.mxir", stem, uses));
+      if (!is_another_file(path)) {
+        return path;
+      }
+    }
   }
 
   const CheckRulesJob* job_;

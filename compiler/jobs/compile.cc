@@ -19,6 +19,8 @@
 #include "passes/pipeline.h"
 #include "passes/trim/padding.h"
 #include "passes/trim/unused_padding.h"
+#include "plugin/plugin.h"
+#include "runtime/file/plugins.h"
 
 namespace mxc {
 namespace {
@@ -255,6 +257,9 @@ class Compilation {
     }
     if (outline_) {
       module_ = pack_outline(*outline_, manifest);
+      for (const fs::path& file : plugins_for(*outline_, job_->options)) {
+        record_whole_plugin(host::load_plugin(file).set, manifest);
+      }
     }
     release_.write_model(module_, manifest);
     if (!writes_onnx_) {

@@ -8,6 +8,7 @@
 #include "compiler/data/feed.h"
 #include "compiler/data/reference.h"
 #include "compiler/engine.h"
+#include "compiler/extensions.h"
 #include "compiler/optimization.h"
 #include "compiler/specialization.h"
 #include "passes/trim/unused_padding.h"
@@ -16,6 +17,10 @@ namespace mxc {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::optional<Tolerance> given_tolerance(const VerifyJob& job) {
+  return job.gives_tolerance() ? std::optional(job.tolerance()) : std::nullopt;
+}
 
 Comparison compare_with_source(const Source& source, const Module& compiled, const VerifyJob& job,
                                const Observer& observer) {
@@ -63,8 +68,7 @@ Comparison compare_with_reference(const Module& module, const Engine& engine, co
     reference.inputs.insert(given.begin(), given.end());
     const auto run = [&] {
       const Tensors inputs = arrange_inputs(module, reference.inputs, observer);
-      check_plugin_kernels(module, inputs, job.engine,
-                           job.gives_tolerance() ? std::optional(job.tolerance()) : std::nullopt);
+      check_plugin_kernels(module, inputs, job.engine, given_tolerance(job));
       Tensors outputs = engine(inputs);
       for (auto& [name, expected] : reference.outputs) {
         expected = with_zero_padding(module, inputs, name, expected);
@@ -100,7 +104,16 @@ void verify_model(VerifyJob job, std::size_t index, const Observer& observer,
   const bool varies_by_case = source.outline && !reference.empty();
   if (varies_by_case) {
     const Engine engine = make_specializing_engine(source, job.options, job.engine, observer);
-    entry.comparison = compare_with_reference(source.module, engine, reference, job, observer);
+    // The outline has none of the plug-ins' nodes.
+    const Engine checked = [&](std::span<const Tensor> inputs) {
+      if (!plugins_for(source, job.options).empty()) {
+        const Module module =
+            runnable_module(specialize(source, inputs, {}), job.options, job.engine, {});
+        check_plugin_kernels(module, inputs, job.engine, given_tolerance(job));
+      }
+      return engine(inputs);
+    };
+    entry.comparison = compare_with_reference(source.module, checked, reference, job, observer);
     if (!job.per_node) {
       return;
     }

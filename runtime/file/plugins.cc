@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "ir/ops/op_set.h"
-
 namespace mxc {
 namespace {
 
@@ -68,6 +66,25 @@ void require_match(const Manifest& manifest, const ops::OpSet& set) {
   }
 }
 
+template <typename Predicate>
+void record(const ops::OpSet& set, const Predicate& is_used, Manifest& manifest) {
+  const auto append = [&](std::string_view field, std::string_view name) {
+    std::string& list = manifest[key_of(set.name, field)];
+    list += fmt::format("{}{}", list.empty() ? "" : ",", name);
+  };
+  manifest[key_of(set.name, "version")] = set.version;
+  manifest.erase(key_of(set.name, "ops"));
+  manifest.erase(key_of(set.name, "kernels"));
+  for (const ops::AddedOp& added : set.ops) {
+    if (is_used(added.op)) {
+      append("ops", added.short_name());
+      if (added.has_kernel_for(entry_of(manifest, "target"))) {
+        append("kernels", added.short_name());
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Manifest with_plugins(Manifest manifest, const Graph& graph) {
@@ -80,23 +97,13 @@ Manifest with_plugins(Manifest manifest, const Graph& graph) {
     }
   });
   for (const ops::OpSet* set : sets) {
-    std::vector<std::string_view> op_names;
-    std::vector<std::string_view> kernels;
-    for (const ops::AddedOp& added : set->ops) {
-      if (used.contains(added.op)) {
-        op_names.push_back(added.short_name());
-        if (added.has_kernel_for(entry_of(manifest, "target"))) {
-          kernels.push_back(added.short_name());
-        }
-      }
-    }
-    manifest[key_of(set->name, "version")] = set->version;
-    manifest[key_of(set->name, "ops")] = fmt::format("{}", fmt::join(op_names, ","));
-    if (!kernels.empty()) {
-      manifest[key_of(set->name, "kernels")] = fmt::format("{}", fmt::join(kernels, ","));
-    }
+    record(*set, [&](const Op* op) { return used.contains(op); }, manifest);
   }
   return manifest;
+}
+
+void record_whole_plugin(const ops::OpSet& set, Manifest& manifest) {
+  record(set, [](const Op*) { return true; }, manifest);
 }
 
 std::vector<std::string> require_plugins(const Manifest& manifest) {
@@ -107,8 +114,9 @@ std::vector<std::string> require_plugins(const Manifest& manifest) {
       require_match(manifest, *set);
       files.push_back(set->file);
     } else {
-      missing.push_back(fmt::format("{}, for {}", describe_need(manifest, name),
-                                    quote(entry_of(manifest, key_of(name, "ops")))));
+      const std::string_view op_names = entry_of(manifest, key_of(name, "ops"));
+      missing.push_back(describe_need(manifest, name) +
+                        (op_names.empty() ? "" : ", for " + quote(op_names)));
     }
   }
   require(missing.empty(),

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+from onnx_models import node, save, value
 
 OP = "trial.scaled-difference"
 
@@ -78,6 +79,50 @@ def test_verify_blames_it(succeeds, refuses, trial, scaled_difference, monkeypat
     succeeds("verify", "model.mxc", *trial, *reference)
     monkeypatch.setenv("TRIAL_FAULT", "writes-past")
     refuses("verify", "model.mxc", *trial, *reference, saying=[OP, "writes past"], status=1)
+
+
+def test_bisect_checks_it_too(succeeds, refuses, trial, scaled_difference, monkeypatch):
+    succeeds("verify", scaled_difference, *trial, "--bisect")
+    monkeypatch.setenv("TRIAL_FAULT", "writes-operand")
+    saying = [OP, "writes to operand"]
+    refuses("verify", scaled_difference, *trial, "--bisect", saying=saying, status=1)
+
+
+def test_a_compiled_kernel_is_not_compared_with_itself(succeeds, refuses, trial, scaled_difference):
+    succeeds("compile", scaled_difference, *trial, "-o", "model.mxc")
+    refuses("bench", "model.mxc", *trial, "--compare", saying="cannot run without")
+
+
+def test_a_file_that_each_run_specialises_needs_it(succeeds, refuses, trial, monkeypatch):
+    nodes = [
+        node("Mul", ["x", "k"], ["scaled"]),
+        node("Sub", ["scaled", "y"], ["difference"]),
+        node("ReduceSum", ["difference", "axes"], ["z"]),
+    ]
+    ports = [value(name, np.float32, [3, 5]) for name in "xy"] + [value("axes", np.int64, ["n"])]
+    save("model.onnx", nodes, ports, [value("z", np.float32, None)], {"k": np.float32(3)})
+    inputs = case(3)[0]
+    expected = (3 * inputs["x"] - inputs["y"]).sum(axis=0, keepdims=True)
+    np.savez("reference.npz", axes=[0], z=expected, **inputs)
+    succeeds("compile", "model.onnx", *trial)
+    succeeds("compile", "model.mxc", *trial, "-o", "again.mxc")
+    for model in ("model.mxc", "again.mxc"):
+        refuses("inspect", model, saying='needs version "1.0" of the plug-in "trial"')
+    verify = ("verify", "model.mxc", *trial, "--reference", "reference.npz")
+    succeeds(*verify)
+    monkeypatch.setenv("TRIAL_FAULT", "writes-operand")
+    refuses(*verify, saying=[OP, "writes to operand"], status=1)
+
+
+def test_nodes_that_differ_only_in_their_bodies_stay_apart(output, trial, monkeypatch):
+    Path("model.mxir").write_text(f"""graph(%x: f32[2]) -> (z) {{
+      %0 = {OP} %x region(%a: f32[2]) {{ %1 = mul %a, 3  yield %1 }}
+      %2 = {OP} %x region(%b: f32[2]) {{ %3 = mul %b, 5  yield %3 }}
+      %4 = sub %0, %2
+      yield %4
+    }}""")
+    monkeypatch.setenv("TRIAL_FAULT", "declines")
+    assert output("model.mxir", *trial, x=np.float32([1, 2])).tolist() == [-2, -4]
 
 
 def test_a_small_result_is_checked_on_its_own_scale(refuses, trial, monkeypatch):
@@ -206,3 +251,26 @@ def test_a_cuda_kernel_is_checked(
 def test_cuda_runs_the_body_of_a_cpu_kernel(report, emulator, trial, scaled_difference):
     compiled = report("compile", scaled_difference, *trial, "--target=cuda", "-o", "model.mxc")
     assert compiled["plugins"][0]["declined"] == "the plug-in has no cuda kernel for it"
+
+
+# CUDA has a kernel of its own for a sum and its norm.
+NORM = """graph(%x: T[n, 8], %y: T[n, 8], %g: T[8]) -> (z) {
+  %k = constant T[] [3]
+  %0 = NAME.scaled-difference %y, %k, %x, %g region(%a: T[n, 8], %b: T[], %c: T[n, 8], %d: T[8]) {
+    %1 = add %a, %c
+    %2 = layer_norm %1, %d {epsilon = 1e-5}
+    yield %2
+  }
+  yield %0
+}"""
+
+
+def test_a_back_end_leaves_the_body_to_the_check(refuses, trial_gpu):
+    Path("model.mxir").write_text(NORM.replace("T[", "f32[").replace("NAME", "trial_gpu"))
+    refuses("verify", "model.mxir", *trial_gpu, saying="differs from the fusion's body", status=1)
+
+
+def test_a_back_end_adapts_a_declined_body(succeeds, report, trial_gpu):
+    Path("model.mxir").write_text(NORM.replace("T[", "f16[").replace("NAME", "trial_gpu"))
+    assert "it needs f32" in succeeds("verify", "model.mxir", *trial_gpu).stderr
+    assert report("inspect", "model.mxir", *trial_gpu, "--plan")["plan"].count("<") == 1

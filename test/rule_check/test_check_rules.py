@@ -202,3 +202,27 @@ def test_bad_usage(check, mxc, arguments, saying):
     process = mxc("check-rules", *arguments)
     assert (process.returncode, process.stdout) == (2, "")
     assert saying in process.stderr
+
+
+def test_a_name_cannot_become_a_command_of_the_test(check, run_lit_test):
+    check("--rules", rule_file(SWAP.replace("%a", "%RUN")), status=1)
+    test = Path("counter-examples/swap.mxir")
+    assert test.read_text().count("RUN:") == 1
+    assert run_lit_test(test).returncode == 1
+
+
+def test_sizes_beyond_a_bound_in_an_attribute_are_tried(check):
+    rule = """mxrules 1
+    simplification long(%x: f32[n]) {
+      %0 = slice %x {axis = 0, start = 0, size = min(n, 512), step = 1}
+      %1 = reduce %0 {kind = sum, axes = [0]}
+    } => { %y = reduce %x {kind = sum, axes = [0]} }"""
+    assert statuses(check(rule_file(rule), status=1)) == {"long": "unsound"}
+
+
+def test_a_counter_example_replaces_only_an_earlier_one(check):
+    Path("swap.mxir").write_text("a model")
+    for _ in range(2):
+        (rule,) = check(rule_file(SWAP), "-o", ".", status=1)["rules"]
+        assert Path(rule["counter_example"]["test"]) == Path("swap.2.mxir")
+    assert Path("swap.mxir").read_text() == "a model"

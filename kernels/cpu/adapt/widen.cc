@@ -87,10 +87,14 @@ class Widening {
       copies_.map(node.result(), widened(builder, ops::cast(builder, wide, dtype)));
       return;
     }
+    // A fusion's body is for the interpreter too, which knows no op of a back end.
+    const bool had_bfloat_products = has_bfloat_products_;
+    has_bfloat_products_ = had_bfloat_products && !ops::is_fusion(node.op());
     Regions regions;
     for (const std::unique_ptr<Graph>& region : node.regions()) {
       copy_graph(*regions.emplace_back(std::make_unique<Graph>(&builder.graph())), *region);
     }
+    has_bfloat_products_ = had_bfloat_products;
     Values operands = copies_[node.operands()];
     const Op* product = has_bfloat_products_ ? bfloat_product(node) : nullptr;
     if (product != nullptr) {

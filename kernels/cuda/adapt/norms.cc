@@ -208,7 +208,7 @@ void fuse_in(Graph& graph) {
   for (Node& node : graph) {
     if (node.is_any({&ops::kLayerNorm, &ops::kRmsNorm}) && !kNormKernel.refusal(node)) {
       NormFusion(node).run();
-    } else if (!node.is(ops::kFused)) {
+    } else if (!ops::is_fusion(node.op())) {
       for (const std::unique_ptr<Graph>& region : node.regions()) {
         fuse_in(*region);
       }
