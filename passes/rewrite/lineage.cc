@@ -37,6 +37,7 @@ double largest_of(const Values& values) {
 
 Lineage::Lineage(const Graph& graph) : largest_tensor_(largest_of(graph.arguments())) {
   walk(graph, [&](const Node& node) {
+    ++most_generations_;
     most_rewrites_ += kMaxRewritesPerNode;
     largest_tensor_ = std::max(largest_tensor_, largest_of(node.results()));
   });
@@ -48,9 +49,9 @@ void Lineage::record(std::string_view rule, const Node& root, std::span<Node* co
     rewrite.parent = maker->second;
     rewrite.generation = rewrites_[maker->second].generation + 1;
   }
-  if (rewrite.generation > kMaxGenerations) {
+  if (rewrite.generation > most_generations_) {
     stop(rewrite, root,
-         fmt::format("{} rewrites in a row each changed the result of the last", kMaxGenerations));
+         fmt::format("{} rewrites in a row each changed the result of the last", most_generations_));
   }
   const auto is_huge = [&](const Node* node) {
     return largest_of(node->results()) > largest_tensor_ * kMaxGrowth;

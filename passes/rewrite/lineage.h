@@ -13,7 +13,8 @@
 
 namespace mxc {
 
-// How many rewrites may follow one another, each at a node that the one before made.
+// How many rewrites may follow one another, each at a node that the one before made, beyond one
+// for each node that the graph had: a sound rule may move an op along the whole of it.
 inline constexpr std::int64_t kMaxGenerations = 256;
 // A rule that recurs in such a line may make tensors up to this many times the graph's largest.
 inline constexpr std::int64_t kMaxGrowth = 256;
@@ -46,6 +47,7 @@ class Lineage {
   std::vector<std::string_view> rules_up_from(const Rewrite& last, std::int64_t count) const;
   [[noreturn]] void stop(const Rewrite& last, const Node& root, std::string_view symptom) const;
 
+  std::int64_t most_generations_ = kMaxGenerations;
   std::int64_t most_rewrites_ = kMaxGenerations;
   double largest_tensor_;
   std::vector<Rewrite> rewrites_;

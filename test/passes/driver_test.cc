@@ -57,7 +57,7 @@ TEST(Driver, StopsARuleThatNeverEnds) {
   });
   RewriteLog log;
   EXPECT_THROW(apply_rules(*module.graph, {swap}, log), EndlessRewriting);
-  EXPECT_EQ(log.fired["swap"], kMaxGenerations);
+  EXPECT_EQ(log.fired["swap"], kMaxGenerations + 2);  // The add and the yield.
   verify(module);
 }
 
