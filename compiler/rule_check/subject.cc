@@ -8,6 +8,7 @@
 #include "ir/verifier.h"
 #include "passes/rewrite/driver.h"
 #include "passes/rewrite/search.h"
+#include "passes/rules/lowering.h"
 
 namespace mxc::rule_check {
 namespace {
@@ -38,7 +39,7 @@ void explain_failure(const Rule& rule, Instance& instance) {
   Node* root = instance.source.graph->results().front()->producer();
   const Trial trial = root != nullptr ? try_rule(rule, *root) : Trial();
   instance.stage = trial.matches() ? Instance::Stage::kRefused : Instance::Stage::kNoMatch;
-  instance.obstacle = trial.refusal;
+  instance.obstacle = mxrules::without_finding(trial.refusal);
   if (instance.obstacle.empty()) {
     instance.obstacle = trial.matches() ? "the rule changes nothing" : "the pattern does not match";
   }

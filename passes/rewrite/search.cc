@@ -193,10 +193,8 @@ class Search {
         return std::ranges::any_of(form.parts,
                                    [&](const Pattern& part) { return visit(part, value, next); });
       case Kind::kProduct:
-        if (form.as_written && !is_float(value->dtype())) {
-          return visit(*form.as_written, value, next);
-        }
-        return start_product(form, value, with_number);
+        return form.as_written ? visit_written_product(form, value, with_number, next)
+                               : start_product(form, value, with_number);
       case Kind::kThrough:
         return visit_through(form, value, 0, next);
       case Kind::kWhere:
@@ -278,6 +276,23 @@ class Search {
     Node* node = nodes < limits::kChainNodes ? producer_among(form, value) : nullptr;
     const auto go_on = [&] { return visit_through(form, node->operand(0), nodes + 1, next); };
     return (node != nullptr && covering(*node, go_on)) || visit(form.parts.front(), value, next);
+  }
+
+  // Rounding may spoil a coefficient whose numbers are each right: 1 / 0.1 is not 10 in f32. Such a
+  // product still matches as it is written.
+  bool visit_written_product(const Form& form, Value* value, const ProductEnd& end,
+                             const Next& next) {
+    if (!is_float(value->dtype())) {
+      return visit(*form.as_written, value, next);
+    }
+    bool met_wrong = false;
+    bool met_right = false;
+    const ProductEnd noting = [&](double number) {
+      (is_rounding_of(number, *form.number, value->dtype()) ? met_right : met_wrong) = true;
+      return end(number);
+    };
+    return start_product(form, value, noting) ||
+           (met_wrong && !met_right && visit(*form.as_written, value, next));
   }
 
   // A product in text stands for a node, while one in C++ may be its only factor.

@@ -1,8 +1,13 @@
 #include "passes/rules/lowering.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
 #include <utility>
 
 #include "ir/folding.h"
@@ -16,7 +21,6 @@ namespace mxc::mxrules {
 namespace {
 
 using Kind = Expression::Kind;
-using SharedPattern = std::shared_ptr<const LoweredPattern>;
 
 bool has_type(const Value& value, const TypePattern& type, const Scope& scope) {
   using Family = TypePattern::Family;
@@ -30,35 +34,71 @@ std::int64_t rank_for(const AttributeInfo& key, const Values& operands) {
   return holds_axes(key) && !operands.empty() && operands[0] != nullptr ? operands[0]->rank() : 0;
 }
 
-// Each of the statement's types and attributes is a condition of its own, with its own refusal.
-void add_requirements(Rule& rule, const SharedPattern& pattern, const Statement& statement) {
-  const auto add = [&](std::string_view what, auto test) {
-    const auto holds = [pattern, &statement, test](const Match& match) {
-      const Value* value = pattern->value(match, statement.name);
-      return value == nullptr ||
-             unless_refused([&] { return test(*value, pattern->scope(match)); });
-    };
-    const std::string& given = pattern->rule().refusal;
-    rule.requirements.push_back(
-        {.refusal = given.empty() ? fmt::format("needs {} {}", statement.name, what) : given,
-         .holds = holds});
+// Separates what a rule needs from what a node has, in a refusal.
+constexpr std::string_view kFinding = "; here it ";
+
+// Empty for a tensor, which is too long to show.
+std::string finding(const AttributeInfo& key, const Attribute& actual) {
+  const auto spell = [&]<typename T>(const T& held) -> std::string {
+    if constexpr (std::is_same_v<T, Constant>) {
+      return "";
+    } else if constexpr (std::is_same_v<T, Choice>) {
+      return fmt::format("{}has {} = {}", kFinding, key.name, key.words[held.index]);
+    } else {
+      return fmt::format("{}has {} = {}", kFinding, key.name, held);
+    }
   };
-  if (statement.is_constant) {
-    add("to be a constant",
-        [](const Value& value, const Scope&) { return constant_of(&value) != nullptr; });
+  return std::visit(spell, actual);
+}
+
+// The first of the statement's types and attributes that the value lacks.
+std::optional<std::string> unmet_need(const Statement& statement, const Value& value,
+                                      const Scope& scope) {
+  if (statement.is_constant && constant_of(&value) == nullptr) {
+    return "to be a constant";
   }
   for (const Setting& setting : statement.settings) {
-    add("to have " + setting.text, [&setting](const Value& value, const Scope& scope) {
-      const Node& node = *value.producer();
-      return fits(widen(*find(node.attributes(), *setting.key)), setting.value, scope,
-                  rank_for(*setting.key, node.operands()));
-    });
+    const Node& node = *value.producer();
+    const Attribute& actual = *find(node.attributes(), *setting.key);
+    const std::int64_t rank = rank_for(*setting.key, node.operands());
+    if (!unless_refused([&] { return fits(widen(actual), setting.value, scope, rank); })) {
+      return fmt::format("to have {}{}", setting.text, finding(*setting.key, actual));
+    }
   }
-  if (!statement.type.text.empty()) {
-    add("to be " + statement.type.text, [&statement](const Value& value, const Scope& scope) {
-      return has_type(value, statement.type, scope);
-    });
+  if (!statement.type.text.empty() &&
+      !unless_refused([&] { return has_type(value, statement.type, scope); })) {
+    return fmt::format("to be {}{}is {}", statement.type.text, kFinding, value.type());
   }
+  return std::nullopt;
+}
+
+std::optional<std::string> refusal_of(const LoweredPattern& pattern, const Match& match) {
+  const Definition& rule = pattern.rule();
+  const Scope scope = pattern.scope(match);
+  for (const std::vector<Statement>* part : {&rule.parameters, &rule.pattern.statements}) {
+    for (const Statement& statement : *part) {
+      const Value* value = pattern.value(match, statement.name);
+      if (const std::optional<std::string> need =
+              value != nullptr ? unmet_need(statement, *value, scope) : std::nullopt) {
+        return rule.refusal.empty() ? fmt::format("needs {} {}", statement.name, *need)
+                                    : rule.refusal;
+      }
+    }
+  }
+  for (const Clause& clause : rule.clauses) {
+    if (!holds(clause.test, scope)) {
+      return clause.refusal;
+    }
+  }
+  return std::nullopt;
+}
+
+// Whether a conversion would do no more than round the number.
+bool fits_in(double number, DType dtype) {
+  const double stored = Tensor::from(dtype, {}, std::vector{number}).values<double>().front();
+  return is_float(dtype)
+             ? std::isinf(stored) == std::isinf(number) && (stored == 0) == (number == 0)
+             : stored == number && std::abs(number) < 0x1p53;
 }
 
 // Refuses a number that the type cannot hold, where a conversion would change it in silence.
@@ -66,15 +106,15 @@ Value* make_number(Builder& builder, const Expression& expression, const Scope& 
                    DType dtype) {
   const Attribute result = evaluate(expression, scope);
   if (const Dim* size = std::get_if<Dim>(&result); size != nullptr && !size->is_constant()) {
+    const Interval range = size->bounds();
+    require(dtype == DType::kI64 || (fits_in(static_cast<double>(range.low), dtype) &&
+                                     fits_in(static_cast<double>(range.high), dtype)),
+            "{} may not fit in {}", *size, dtype);
     return ops::cast(builder, ops::dims(builder, {*size}, {}), dtype);
   }
   const double number = evaluate_number(expression, scope);
-  const Tensor tensor = Tensor::from(dtype, {}, std::vector{number});
-  const double stored = tensor.values<double>().front();
-  require(is_float(dtype) ? std::isinf(stored) == std::isinf(number)
-                          : stored == number && std::abs(number) < 0x1p53,
-          "{} does not fit in {}", number, dtype);
-  return ops::constant(builder, tensor);
+  require(fits_in(number, dtype), "{} does not fit in {}", number, dtype);
+  return ops::constant(builder, Tensor::from(dtype, {}, std::vector{number}));
 }
 
 // Builds the replacement for one match.
@@ -171,45 +211,55 @@ Value* keep_as_body(const LoweredPattern& pattern, const Match& match, const Bui
   return outline(builder, chain_of(match), op, operands);
 }
 
+// Those at which the rule may begin to do something else: in conditions, and in a `min` or a `max`.
 std::vector<double> numbers_in(const Definition& rule) {
   std::vector<double> numbers;
+  const auto collect = [&](const Expression& part) {
+    if (std::holds_alternative<Dim>(part.literal) || std::holds_alternative<double>(part.literal)) {
+      numbers.push_back(evaluate_number(part, {}));
+    }
+  };
   for (const Clause& clause : rule.clauses) {
-    walk(clause.test, [&](const Expression& part) {
-      if (std::holds_alternative<Dim>(part.literal) ||
-          std::holds_alternative<double>(part.literal)) {
-        numbers.push_back(evaluate_number(part, {}));
-      }
-    });
+    walk(clause.test, collect);
+  }
+  const auto collect_bounds = [&](const Expression& part) {
+    if (part.kind == Kind::kCall && (part.name == "min" || part.name == "max")) {
+      walk(part, collect);
+    }
+  };
+  const auto collect_from = [&](const Block& block) {
+    for (const Statement& statement : block.statements) {
+      for_each_expression(statement, [&](const Expression& whole) { walk(whole, collect_bounds); });
+    }
+  };
+  collect_from(rule.pattern);
+  if (rule.replacement) {
+    collect_from(*rule.replacement);
   }
   return numbers;
 }
 
 }  // namespace
 
-// The closures refer into the definition, which the pattern that they hold keeps alive.
 Rule lower(Definition definition, const Op& fusion_op) {
   const auto pattern =
       std::make_shared<const LoweredPattern>(std::make_shared<Definition>(std::move(definition)));
   const Definition& text = pattern->rule();
   Rule rule = (text.is_fusion ? fusion : simplification)(text.name, pattern->root());
-  for (const std::vector<Statement>* part : {&text.parameters, &text.pattern.statements}) {
-    for (const Statement& statement : *part) {
-      add_requirements(rule, pattern, statement);
+  rule.replacement = [pattern, &fusion_op](Match& match, Builder& builder) -> Value* {
+    if (const std::optional<std::string> refusal = refusal_of(*pattern, match)) {
+      return match.refuse(*refusal);
     }
-  }
-  for (const Clause& clause : text.clauses) {
-    rule.requirements.push_back(
-        {.refusal = clause.refusal, .holds = [pattern, &clause](const Match& match) {
-           return holds(clause.test, pattern->scope(match));
-         }});
-  }
-  rule.replacement = [pattern, &fusion_op](const Match& match, Builder& builder) {
     const std::optional<Block>& block = pattern->rule().replacement;
     return block ? Replacer(*pattern, match, builder).build(*block)
                  : keep_as_body(*pattern, match, builder, fusion_op);
   };
   rule.numbers = numbers_in(text);
   return rule;
+}
+
+std::string_view without_finding(std::string_view refusal) {
+  return refusal.substr(0, refusal.find(kFinding));
 }
 
 }  // namespace mxc::mxrules

@@ -11,6 +11,7 @@
 #include "ir/support/names.h"
 #include "passes/pipeline.h"
 #include "passes/rewrite/driver.h"
+#include "passes/rules/counted_name.h"
 #include "passes/rules/limits.h"
 #include "passes/rules/lowering.h"
 #include "passes/rules/parser.h"
@@ -56,7 +57,7 @@ Rules read_rules(text::Scanner& scanner, const RuleFileOptions& options) {
 // loading when a release adds one.
 void require_new_names(const PassSet& passes, const Rules& rules, text::Scanner& scanner) {
   for (const Pass& pass : passes.all()) {
-    for (const Rule& other : pass.added&& pass.rules ? pass.rules() : Rules()) {
+    for (const Rule& other : (pass.added && pass.rules) ? pass.rules() : Rules()) {
       const auto twin = std::ranges::find(rules, other.name, &Rule::name);
       if (twin != rules.end()) {
         scanner.set_mark(twin->pattern.form().definition->place);
@@ -80,11 +81,17 @@ std::string pass_name(const PassSet& passes, const std::string& file_name, std::
 
 // A replacement may compute with weights, and that is folded. No other built-in rule runs here: one
 // could undo the user's.
-void run_rules(Graph& graph, const Rules& rules, RewriteLog& log) {
+void run_rules(Graph& graph, std::string_view pass, const Rules& rules, RewriteLog& log) {
   const auto replaces = [](const Rule& rule) {
     return rule.pattern.form().definition->replacement.has_value();
   };
-  if (apply_rules(graph, rules, log) > 0 && std::ranges::any_of(rules, replaces)) {
+  RewriteLog own{.gate = log.gate};
+  apply_rules(graph, rules, own);
+  for (const auto& [rule, times] : own.fired) {
+    log.fired[counted_name(pass, rule)] += times;
+  }
+  log.refusals.merge(own.refusals);
+  if (!own.fired.empty() && std::ranges::any_of(rules, replaces)) {
     apply_rules(graph, join({shape_folding_rules(), constant_folding_rules()}), log);
     eliminate_common_subexpressions(graph, log);
   }
@@ -92,10 +99,14 @@ void run_rules(Graph& graph, const Rules& rules, RewriteLog& log) {
 
 void add_pass(PassSet& passes, const std::string& file_name, std::string_view place,
               const Rules& rules) {
+  const std::string name = pass_name(passes, file_name, place);
+  const auto run = [name, rules](Module& module, RewriteLog& log) {
+    run_rules(*module.graph, name, rules, log);
+  };
   passes.insert(
-      {.name = pass_name(passes, file_name, place),
+      {.name = name,
        .summary = fmt::format("Apply the rules of {}", quote(file_name)),
-       .run = [rules](Module& module, RewriteLog& log) { run_rules(*module.graph, rules, log); },
+       .run = run,
        .rules = [rules] { return rules; }},
       place);
 }

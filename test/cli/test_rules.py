@@ -115,6 +115,27 @@ def test_a_rule_that_never_fires_is_named(succeeds, layer):
     assert "the rule idle never fired; `mxc explain`" in warning
 
 
+def test_a_rule_with_a_built_in_name_is_counted_apart(succeeds, report):
+    Path("model.mxir").write_text(
+        "graph(%x: f32[4]) -> (y) { %0 = sigmoid %x  %1 = mul %x, %0  %2 = sin %1  yield %2 }"
+    )
+    write_rules("fusion silu(%x) { %0 = cos %x }")
+    assert "the rule silu never fired" in succeeds("compile", "model.mxir", RULES).stderr
+    write_rules("fusion silu(%x) { %0 = sin %x }")
+    assert "never fired" not in succeeds("compile", "model.mxir", RULES).stderr
+    counts = report("compile", "model.mxir", RULES)["rewrites"]
+    assert counts["silu"] == counts["rules-my/silu"] == 1
+
+
+def test_a_rule_may_move_an_op_along_a_long_chain(report):
+    chain = "".join(f"%{i + 1} = sin %{i}\n" for i in range(400))
+    Path("model.mxir").write_text(
+        f"graph(%x: f32[4]) -> (y) {{ %0 = abs %x  {chain} %y = neg %400  yield %y }}"
+    )
+    write_rules("fusion hoist(%x) { %0 = sin %x  %1 = neg %0 } => { %2 = neg %x  %3 = sin %2 }")
+    assert report("compile", "model.mxir", RULES, "-O0")["rewrites"]["hoist"] == 400
+
+
 def test_a_compiled_model_is_not_rewritten(succeeds, layer):
     succeeds("compile", "model.mxir")
     assert "--rules has no effect" in succeeds("inspect", "model.mxc", RULES).stderr
