@@ -11,8 +11,11 @@
 
 #include "compiler/rule_check/rounding_probe.h"
 #include "compiler/rule_check/values.h"
+#include "ir/folding.h"
 #include "ir/interpreter.h"
+#include "ir/ops/control.h"
 #include "ir/ops/dynamic.h"
+#include "ir/ops/elementwise.h"
 
 namespace mxc::rule_check {
 namespace {
@@ -47,8 +50,8 @@ double digits_spanned(std::span<const double> values) {
   return digits;
 }
 
-// Whether some product or quotient of the graph's operands leaves the range of one of its types.
-// No rule that brackets them differently can be expected to hold then.
+// Whether some product or quotient of the graph's operands leaves the range of a type that it
+// computes in. No rule that brackets them differently can be expected to hold then.
 bool is_extreme(const Module& source, std::span<const Tensor> operands, double greatest_computed) {
   std::vector<double> spans{0};
   double greatest = kInfinity;
@@ -56,8 +59,9 @@ bool is_extreme(const Module& source, std::span<const Tensor> operands, double g
     spans.push_back(digits_spanned(operand.values<double>()));
   }
   walk(*source.graph, [&](const Node& node) {
+    const bool computes = !node.op().traits.moves_data && !node.is_any({&ops::kCast, &ops::kYield});
     for (const Value* operand : node.operands()) {
-      if (operand != nullptr && is_float(operand->dtype())) {
+      if (computes && operand != nullptr && is_float(operand->dtype())) {
         greatest = std::min(greatest, float_range(operand->dtype()).greatest);
       }
     }
@@ -119,6 +123,18 @@ bool has_nan(const Tensor& tensor) {
 
 bool has_infinity(const Tensor& tensor) {
   return std::ranges::any_of(tensor.values<double>(), [](double x) { return std::isinf(x); });
+}
+
+// Whether the only infinity among the operands is one that a `select` puts in, as a mask does.
+bool only_selects_infinity(const Module& source, std::span<const Tensor> operands) {
+  const auto is_infinite = [](const Value* value) {
+    return std::isinf(splat_of(value).value_or(0));
+  };
+  const auto selects = [&](const Node& node) {
+    return node.is(ops::kSelect) && std::ranges::any_of(node.operands(), is_infinite);
+  };
+  return std::ranges::any_of(*source.graph, selects) &&
+         std::ranges::count_if(operands, has_infinity) == 1;
 }
 
 // The inputs, the constants, and the attributes that are real numbers.
@@ -208,11 +224,13 @@ void judge_output(const Module& source, const Module& rewritten, std::span<const
   const Tensors operands = operands_of(source, inputs);
   const bool extreme = is_extreme(source, operands, source_probe.greatest());
   const bool is_spoilt = has_nan(before) && std::ranges::any_of(operands, has_infinity);
+  const bool is_masked = !extreme && only_selects_infinity(source, operands);
   for (const Suspect& suspect : suspects) {
     const double spread = suspect.spread_before + suspect.spread_after;
-    const bool is_range = is_nan_and_infinity(suspect) || source_probe.met_wild_scale() ||
-                          (is_spoilt && std::isnan(suspect.after)) ||
-                          (extreme && suspect.gap <= kSpreads * spread);
+    const bool is_range =
+        (is_nan_and_infinity(suspect) && !(is_masked && std::isinf(suspect.before))) ||
+        source_probe.met_wild_scale() || (is_spoilt && std::isnan(suspect.after)) ||
+        (extreme && suspect.gap <= kSpreads * spread);
     const auto kind = is_range ? Verdict::Kind::kOutOfRange : Verdict::Kind::kDifferent;
     if (kind > verdict.kind) {
       verdict.kind = kind;
