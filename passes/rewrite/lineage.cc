@@ -50,8 +50,9 @@ void Lineage::record(std::string_view rule, const Node& root, std::span<Node* co
     rewrite.generation = rewrites_[maker->second].generation + 1;
   }
   if (rewrite.generation > most_generations_) {
-    stop(rewrite, root,
-         fmt::format("{} rewrites in a row each changed the result of the last", most_generations_));
+    stop(
+        rewrite, root,
+        fmt::format("{} rewrites in a row each changed the result of the last", most_generations_));
   }
   const auto is_huge = [&](const Node* node) {
     return largest_of(node->results()) > largest_tensor_ * kMaxGrowth;

@@ -80,7 +80,7 @@ class Search {
   // A number in text has no statement of its own, so it is shown in the one that holds it.
   std::string explain(Mismatch mismatch, const Form& form, const Value* value,
                       double number) const {
-    const std::string reason = describe(mismatch, form, value, number);
+    std::string reason = describe(mismatch, form, value, number);
     if (mismatch != Mismatch::kNumber) {
       return reason;
     }
@@ -288,7 +288,8 @@ class Search {
     bool met_wrong = false;
     bool met_right = false;
     const ProductEnd noting = [&](double number) {
-      (is_rounding_of(number, *form.number, value->dtype()) ? met_right : met_wrong) = true;
+      (is_rounding_of(number, form.number.value_or(number), value->dtype()) ? met_right
+                                                                            : met_wrong) = true;
       return end(number);
     };
     return start_product(form, value, noting) ||

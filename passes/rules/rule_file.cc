@@ -103,12 +103,11 @@ void add_pass(PassSet& passes, const std::string& file_name, std::string_view pl
   const auto run = [name, rules](Module& module, RewriteLog& log) {
     run_rules(*module.graph, name, rules, log);
   };
-  passes.insert(
-      {.name = name,
-       .summary = fmt::format("Apply the rules of {}", quote(file_name)),
-       .run = run,
-       .rules = [rules] { return rules; }},
-      place);
+  passes.insert({.name = name,
+                 .summary = fmt::format("Apply the rules of {}", quote(file_name)),
+                 .run = run,
+                 .rules = [rules] { return rules; }},
+                place);
 }
 
 std::map<std::string_view, Rules> parse_builtin_files() {
