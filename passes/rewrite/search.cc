@@ -193,8 +193,9 @@ class Search {
         return std::ranges::any_of(form.parts,
                                    [&](const Pattern& part) { return visit(part, value, next); });
       case Kind::kProduct:
-        return form.as_written ? visit_written_product(form, value, with_number, next)
-                               : start_product(form, value, with_number);
+        return form.as_written
+                   ? visit_written_product(form, *form.as_written, value, with_number, next)
+                   : start_product(form, value, with_number);
       case Kind::kThrough:
         return visit_through(form, value, 0, next);
       case Kind::kWhere:
@@ -280,10 +281,10 @@ class Search {
 
   // Rounding may spoil a coefficient whose numbers are each right: 1 / 0.1 is not 10 in f32. Such a
   // product still matches as it is written.
-  bool visit_written_product(const Form& form, Value* value, const ProductEnd& end,
-                             const Next& next) {
+  bool visit_written_product(const Form& form, const Pattern& written, Value* value,
+                             const ProductEnd& end, const Next& next) {
     if (!is_float(value->dtype())) {
-      return visit(*form.as_written, value, next);
+      return visit(written, value, next);
     }
     bool met_wrong = false;
     bool met_right = false;
@@ -293,7 +294,7 @@ class Search {
       return end(number);
     };
     return start_product(form, value, noting) ||
-           (met_wrong && !met_right && visit(*form.as_written, value, next));
+           (met_wrong && !met_right && visit(written, value, next));
   }
 
   // A product in text stands for a node, while one in C++ may be its only factor.
