@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
+#include <utility>
+#include <vector>
 
 #include "ir/support/names.h"
 
@@ -111,6 +114,28 @@ Substitution learn_from(const Condition& condition) {
   return {};
 }
 
+struct Solution {
+  Substitution learnt;
+  std::set<const Guard*> unsettled;  // They still narrowed a range in the last round.
+};
+
+Solution solve(std::span<const Guard* const> guards) {
+  // Periodic conditions can narrow a range by a little for ever.
+  constexpr int kMaxRounds = 64;
+  Solution solution;
+  for (int round = 0; round == 0 || (round < kMaxRounds && !solution.unsettled.empty()); ++round) {
+    solution.unsettled.clear();
+    for (const Guard* guard : guards) {
+      const Substitution step = learn_from(guard->condition.substitute(solution.learnt));
+      if (!step.empty()) {
+        solution.unsettled.insert(guard);
+        solution.learnt = compose(solution.learnt, step);
+      }
+    }
+  }
+  return solution;
+}
+
 }  // namespace
 
 Bindings bind_inputs(const Module& module, std::span<const Tensor> inputs) {
@@ -147,19 +172,17 @@ void check_guards(const Graph& graph, const Bindings& bindings) {
 }
 
 Substitution solve_guards(const Graph& graph) {
-  // Periodic conditions can narrow a range by a little for ever.
-  constexpr int kMaxRounds = 64;
-  Substitution learnt;
-  bool progress = true;
-  for (int round = 0; progress && round < kMaxRounds; ++round) {
-    progress = false;
-    for (const Guard& guard : graph.guards()) {
-      const Substitution step = learn_from(guard.condition.substitute(learnt));
-      progress = progress || !step.empty();
-      learnt = compose(learnt, step);
-    }
+  std::vector<const Guard*> guards;
+  for (const Guard& guard : graph.guards()) {
+    guards.push_back(&guard);
   }
-  return learnt;
+  Solution solution = solve(guards);
+  if (!solution.unsettled.empty()) {
+    // What these would teach has no end, and a caller would ask again for as long as it learns.
+    std::erase_if(guards, [&](const Guard* guard) { return solution.unsettled.contains(guard); });
+    solution = solve(guards);
+  }
+  return std::move(solution.learnt);
 }
 
 Substitution compose(const Substitution& first, const Substitution& second) {
