@@ -50,5 +50,17 @@ TEST(Contract, APeriodicGuardStays) {
   EXPECT_TRUE(solve_guards(*module.graph).empty());
 }
 
+TEST(Contract, AGuardThatNarrowsARangeWithoutEndTeachesNothing) {
+  // No n meets the first guard, but that can only be proved for one n at a time.
+  const Module module = parse(R"(graph(%x: f32[n, m]) {
+    guard 3*floordiv(n*n, 3) + 2 == n*n
+    guard m <= 8
+    yield %x
+  })");
+  const Module solved = clone(module, solve_guards(*module.graph));
+  EXPECT_EQ(solved.symbols(), (SymbolRanges{{"m", {.low = 0, .high = 8}}, {"n", kAnySize}}));
+  EXPECT_TRUE(solve_guards(*solved.graph).empty());
+}
+
 }  // namespace
 }  // namespace mxc::testing

@@ -64,8 +64,9 @@ def text_guards(n):
 
 
 def text_independent_guards(n):
-    """None follows from another, and each takes a proof to tell."""
-    guards = (f"guard floordiv(n*m + {i}, {i + 2}) <= {i + 1}*min(m, n) + 9\n" for i in range(n))
+    """None follows from those before it, and each takes a proof to tell."""
+    steps = range(n, 0, -1)
+    guards = (f"guard floordiv(n*m + {i}, {i + 2}) <= {i + 1}*min(m, n) + 9\n" for i in steps)
     return text("".join(guards) + "yield %x")
 
 
