@@ -1,6 +1,7 @@
 #include "runtime/file/output_file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,6 +40,14 @@ void start_writing_back([[maybe_unused]] int descriptor) {
 #ifdef SYNC_FILE_RANGE_WRITE
   ::sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 #endif
+}
+
+// Some file systems have no permissions, so a failure is not reported.
+void copy_permissions(const fs::path& old_file, int descriptor) {
+  std::error_code error;
+  if (const fs::file_status old = fs::symlink_status(old_file, error); fs::is_regular_file(old)) {
+    ::fchmod(descriptor, static_cast<mode_t>(old.permissions() & fs::perms::all));
+  }
 }
 
 // Makes a rename outlast a power cut. It has happened, so a failure here is not reported.
@@ -150,6 +159,7 @@ void OutputFile::commit() {
   if (destination_.empty()) {
     return;
   }
+  copy_permissions(destination_, descriptor_);
   sync();
   if (!temporary_) {
     // A link cannot replace a file, so the unnamed file needs a name of its own first.

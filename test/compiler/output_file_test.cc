@@ -34,6 +34,16 @@ TEST(OutputFile, ReplacesTheOldFileOnlyOnCommit) {
   EXPECT_EQ(entries_in(folder), 1);
 }
 
+TEST(OutputFile, KeepsTheOldFilesPermissions) {
+  const TemporaryDirectory folder;
+  const fs::path path = folder.write("out", "old");
+  constexpr fs::perms kPrivate = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(path, kPrivate);
+  OutputFile(path).commit();
+  EXPECT_EQ(contents(path), "");
+  EXPECT_EQ(fs::status(path).permissions(), kPrivate);
+}
+
 TEST(OutputFile, LeavesNothingWithoutACommit) {
   const TemporaryDirectory folder;
   OutputFile(folder / "out").write("half");
