@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "compiler/jobs/opt.h"
+#include "ir/support/error.h"
 
 namespace mxc {
 namespace {
@@ -61,6 +62,8 @@ std::string check_arguments(const CompileOptions& options, std::string_view pass
 std::string without_substitutions(std::string_view text) { return replace_all(text, '%', "%%"); }
 
 std::string lit_test(std::string_view arguments, std::string_view title, std::string_view ir) {
+  require(arguments.find_first_of("\r\n") == std::string_view::npos,
+          "a lit test cannot name a file whose path has a line break: {}", quote(arguments));
   return fmt::format("// RUN: mxc-opt %s {}\n// {}\n{}", arguments,
                      without_directives(replace_all(title, '\n', " ")), without_directives(ir));
 }

@@ -18,7 +18,7 @@ std::string check_arguments(const CompileOptions& options, std::string_view pass
 // What lit reads as `text` in a RUN line.
 std::string without_substitutions(std::string_view text);
 
-// `arguments` go into the RUN line as they are.
+// `arguments` go into the RUN line as they are; it is an Error if they would end it.
 // No name in `title` or `ir` can become a command that lit would run.
 std::string lit_test(std::string_view arguments, std::string_view title, std::string_view ir);
 

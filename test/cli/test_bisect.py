@@ -71,6 +71,14 @@ def test_a_name_cannot_become_a_command_of_the_test(report, status_of_test):
     assert status_of_test("m.repro.mxir") == 1
 
 
+def test_a_path_cannot_become_a_command_of_the_test(report):
+    Path("a\nRUN: echo").mkdir()
+    found = report(*plant(epsilon=0.1, rules="a\nRUN: echo/my.mxrules"), status=1)["rewrite"]
+    assert found["rule"] == "sloppy"
+    assert "line break" in found["reproducer"]["reason"]
+    assert not Path("m.repro.mxir").exists()
+
+
 def test_a_right_model_has_no_culprit(report, classifier):
     for options in ([], ["--reference=reference.npz"]):
         result = report("verify", "model.onnx", "--bisect", *options)
