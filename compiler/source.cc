@@ -210,10 +210,12 @@ std::vector<FileInUse> files_in_use(const Source& source, const CompileOptions& 
   return files;
 }
 
-void refuse_overwriting(const fs::path& output, const std::vector<FileInUse>& files) {
+void refuse_overwriting(const fs::path& output, const std::vector<FileInUse>& files,
+                        std::string_view option) {
   for (const auto& [path, role] : files) {
-    require(!is_same_file(output, path), "the output {} would overwrite {} {}; choose another path",
-            quote(output.string()), role, quote(path.string()));
+    require(!is_same_file(output, path),
+            "the output {} would overwrite {} {}; choose another with {}", quote(output.string()),
+            role, quote(path.string()), option);
   }
 }
 

@@ -68,6 +68,8 @@ std::vector<FileInUse> files_in_use(const Source& source, const CompileOptions& 
                                     const std::filesystem::path& inputs);
 
 // Raises an Error if `output` is one of `files`, by any path or link. Neither need exist yet.
-void refuse_overwriting(const std::filesystem::path& output, const std::vector<FileInUse>& files);
+// `option` is what sets the output.
+void refuse_overwriting(const std::filesystem::path& output, const std::vector<FileInUse>& files,
+                        std::string_view option = "-o");
 
 }  // namespace mxc

@@ -73,7 +73,7 @@ std::pair<Module, EngineOptions> load_module(const BenchJob& job,
   if (!trace.empty()) {
     std::vector<FileInUse> files = files_in_use(source, job.options, job.inputs);
     files.push_back({.path = job.stream, .role = "the requests"});
-    refuse_overwriting(trace, files);
+    refuse_overwriting(trace, files, "--trace");
   }
   source = specialize_if_needed(std::move(source), job.inputs, observer);
   const EngineOptions engine = open_target(source.target, {.threads = job.threads}, observer);

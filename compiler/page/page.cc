@@ -26,7 +26,7 @@ std::string compilation_text(const Source& source, const Module& module,
 InspectReport inspect_and_draw(const InspectJob& job, const PageOptions& options,
                                const Observer& observer) {
   Source source = load_source(job.model, job.options, observer);
-  refuse_overwriting(options.output, files_in_use(source, job.options, options.inputs));
+  refuse_overwriting(options.output, files_in_use(source, job.options, options.inputs), "--html");
   OutputFile file(options.output);
   source = specialize_if_needed(std::move(source), options.inputs, observer);
   if (!options.inputs.empty()) {

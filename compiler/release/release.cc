@@ -39,7 +39,7 @@ Release::Release(fs::path output, ReleaseOptions options, std::vector<FileInUse>
 }
 
 void Release::claim(const fs::path& path, const std::string& role) {
-  refuse_overwriting(path, in_use_);
+  refuse_overwriting(path, in_use_, "-o or --report");
   in_use_.push_back({.path = path, .role = role});
 }
 
