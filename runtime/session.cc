@@ -179,13 +179,6 @@ void Session::set_threads(int threads) {
   }
 }
 
-void Session::set_arena_limit(std::int64_t bytes) {
-  if (SessionOptions options = state_->options(); options.arena_limit != bytes) {
-    options.arena_limit = bytes;
-    state_->configure(options);
-  }
-}
-
 const Model& Session::model() const { return state_->model(); }
 int Session::threads() const { return state_->executor().stream().threads(); }
 std::int64_t Session::arena_bytes() const { return state_->executor().workspace().arena_bytes(); }

@@ -96,9 +96,8 @@ class Session {
   // this returns true at once. Otherwise it does nothing, to later runs either, and returns false.
   bool cancel() noexcept;
 
-  // As SessionOptions has them. A change drops the arena and the prepared shapes.
+  // As SessionOptions has it. A change drops the arena and the prepared shapes.
   void set_threads(int threads);
-  void set_arena_limit(std::int64_t bytes);
 
   const Model& model() const;
   int threads() const;

@@ -120,9 +120,6 @@ TEST(Session, RefusesATensorOrAnArenaBeyondItsLimit) {
   EXPECT_TRUE(raises(run_with(1024), "an arena of ", ErrorKind::kResource));
   EXPECT_EQ(session.arena_bytes(), 0);
   run_with(100)();
-  session.set_arena_limit(100'000);
-  run_with(1024)();
-  session.set_arena_limit(10'000);
   EXPECT_TRUE(raises(run_with(1024), "arena is 10000", ErrorKind::kResource));
 }
 
