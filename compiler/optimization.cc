@@ -5,8 +5,8 @@
 
 #include "compiler/extensions.h"
 #include "compiler/pass_trace.h"
-#include "ir/outline.h"
 #include "ir/ops/joined_convolution.h"
+#include "ir/outline.h"
 #include "passes/pipeline.h"
 #include "passes/simplify/simplify.h"
 #include "passes/trim/unused_padding.h"

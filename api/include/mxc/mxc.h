@@ -134,7 +134,7 @@ MXC_API mxc_status mxc_model_load_memory(const void* bytes, size_t size,
 // Its sessions keep what they need of it. No other call may be using the handle.
 MXC_API void mxc_model_release(mxc_model* model);
 
-// The size of one axis. It is fixed if min == max.
+// The size of one axis, which is fixed if min == max. This struct comes in arrays, and never grows.
 typedef struct mxc_dim {
   const char* text;  // "768", "batch" or "2*length + 1". Equal texts mean equal sizes.
   int64_t min;
