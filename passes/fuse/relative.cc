@@ -22,6 +22,12 @@ constexpr double kAbsorbingScore = -1e30;
 // Two spellings of one f32 factor differ by less than this.
 constexpr double kFactorTolerance = 2e-7;
 
+// Whether the factor leaves half of the type's range of exponents to what it multiplies.
+bool is_moderate(double factor, DType dtype) {
+  const double most = dtype == DType::kF16 ? 0x1p7 : 0x1p63;
+  return std::abs(factor) <= most && std::abs(factor) >= 1 / most;
+}
+
 // select(keep, kept, fill), with the number on either side.
 struct Choice {
   Literal keep;
@@ -118,7 +124,11 @@ class BiasReader {
   Formula formula(Value* value) const { return {*builder_, value}; }
 
   Value* times(Value* value, double factor) const {
-    return std::abs(factor - 1) <= kFactorTolerance ? value : formula(value) * factor;
+    if (std::abs(factor - 1) <= kFactorTolerance) {
+      return value;
+    }
+    // A product of several factors may be beyond the range of a narrow type.
+    return (formula(value).widened() * factor).cast(value->dtype());
   }
   Value* sum(Value* a, Value* b) const {
     if (a == nullptr || b == nullptr) {
@@ -260,7 +270,7 @@ class BiasReader {
       }
       const double ratio = factor * source_of(*own).factor * table.factor /
                            (content.factor * attention_->get(attr::kScale));
-      if (!std::isnormal(static_cast<float>(ratio))) {
+      if (!is_moderate(ratio, entries->dtype())) {
         near_miss_ = "the positions are scaled too differently from the keys";
         return nullptr;
       }
