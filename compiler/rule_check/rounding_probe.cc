@@ -194,6 +194,7 @@ Tensor RoundingProbe::with_range_disturbed(const Tensor& result, const Node& nod
       x = std::copysign(range.least_normal * machine_epsilon(result.dtype()), unbounded[i]);
     } else if (std::isinf(x) ? std::isfinite(unbounded[i])
                              : std::isnan(x) && !std::isnan(unbounded[i]) && !node.is(ops::kPow)) {
+      met_overflow_ |= std::isinf(x);
       // Of one kind throughout a run, or else each long sum would meet a NaN.
       const std::array stand_ins{1.0, range.greatest * random_.real(0, 1),
                                  std::numeric_limits<double>::quiet_NaN()};

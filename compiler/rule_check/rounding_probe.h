@@ -23,6 +23,8 @@ class RoundingProbe {
   Tensors run();
   // The greatest finite magnitude that the runs so far have computed.
   double greatest() const { return greatest_; }
+  // Whether an op that rounds gave a result beyond its type's range.
+  bool met_overflow() const { return met_overflow_; }
   // Whether they scaled a `matmul` or a `dequantize` by no finite number. Such a factor does not
   // distribute over a sum, as every other does.
   bool met_wild_scale() const { return met_wild_scale_; }
@@ -42,6 +44,7 @@ class RoundingProbe {
   std::size_t runs_ = 0;
   int depth_ = 0;  // In composites.
   double greatest_ = 0;
+  bool met_overflow_ = false;
   bool met_wild_scale_ = false;
 };
 

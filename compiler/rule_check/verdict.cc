@@ -230,7 +230,7 @@ void judge_output(const Module& source, const Module& rewritten, std::span<const
     const bool is_range =
         (is_nan_and_infinity(suspect) && !(is_masked && std::isinf(suspect.before))) ||
         source_probe.met_wild_scale() || (is_spoilt && std::isnan(suspect.after)) ||
-        (extreme && suspect.gap <= kSpreads * spread);
+        (extreme && (source_probe.met_overflow() || suspect.gap <= kSpreads * spread));
     const auto kind = is_range ? Verdict::Kind::kOutOfRange : Verdict::Kind::kDifferent;
     if (kind > verdict.kind) {
       verdict.kind = kind;
