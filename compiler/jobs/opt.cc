@@ -30,6 +30,7 @@ void require_same_meaning(const Source& source, const Module& module, double tol
 // With neither passes nor a level given, those of the rule files.
 std::vector<const Pass*> chosen_passes(const PassSet& known, const OptJob& job) {
   std::vector<const Pass*> passes;
+  passes.reserve(job.passes.size());
   for (const std::string& name : job.passes) {
     passes.push_back(with_context([] { return "--pass"; }, [&] { return &known.find(name); }));
   }

@@ -34,11 +34,12 @@ MemoryMap::Arena map_arena(const Plan& plan, std::size_t stage, const Schedule& 
       const Buffer& buffer = plan.buffers[view.buffer];
       if (buffer.stage == stage && !buffer.port && seen.insert(view.buffer).second) {
         const Extents shape = evaluate(buffer.type.shape, schedule.bindings);
-        arena.blocks.push_back({.offset = schedule.buffer_offset(view.buffer),
-                                .bytes = element_count(shape) * byte_width(buffer.type.dtype),
-                                .lifetime = buffer.lifetime,
-                                .type = format_as(TensorType{buffer.type.dtype, to_shape(shape)}),
-                                .node = writers[view.buffer]});
+        arena.blocks.push_back(
+            {.offset = schedule.buffer_offset(view.buffer),
+             .bytes = element_count(shape) * byte_width(buffer.type.dtype),
+             .lifetime = buffer.lifetime,
+             .type = format_as(TensorType{.dtype = buffer.type.dtype, .shape = to_shape(shape)}),
+             .node = writers[view.buffer]});
       }
     }
   };
