@@ -128,8 +128,8 @@ Placed below_views(Placed placed) {
   return placed;
 }
 
-Source source_of(Placed placed) {
-  Source source{.placed = std::move(placed)};
+ScaledSource source_of(Placed placed) {
+  ScaledSource source{.placed = std::move(placed)};
   while (true) {
     Node* node = source.placed.value->producer();
     const std::optional<double> factor = factor_of(node);

@@ -48,7 +48,7 @@ std::optional<Placed> operand_of(const Placed& result, std::size_t index);
 Placed::Parts axis_of(Role role, const Dim& size);
 
 // A tensor that is `factor` times another one, apart from its arrangement.
-struct Source {
+struct ScaledSource {
   Placed placed;
   double factor = 1;
   std::vector<Node*> path;  // The nodes between the two, outermost first.
@@ -56,7 +56,7 @@ struct Source {
 // Looks through reshapes, transposes and broadcasts.
 Placed below_views(Placed placed);
 // Looks through scalar factors of floats, too.
-Source source_of(Placed placed);
+ScaledSource source_of(Placed placed);
 
 // The value with one axis for each of the roles, of size 1 where it lacks that. Null if it has
 // another role.

@@ -140,7 +140,7 @@ class BiasReader {
   // Takes what it can of factor · term, and gives the rest, or null. The op's terms count only
   // where its mask holds, so only a term that `is_masked` in the same way can become one.
   Value* remainder(const Placed& term, double factor, bool is_masked) {
-    const Source source = source_of(term);
+    const ScaledSource source = source_of(term);
     const int taken = taken_;
     const std::size_t replaced = replaced_.size();
     Value* rest = source.placed.is_dense() && --terms_left_ >= 0
@@ -230,7 +230,7 @@ class BiasReader {
     if (!data || (!of_queries && !of_keys) || operands_[index] != nullptr) {
       return;
     }
-    const Source product = source_of(*data);
+    const ScaledSource product = source_of(*data);
     if (product.placed.value->defined_by(ops::kMatmul) == nullptr) {
       return;
     }
@@ -239,7 +239,7 @@ class BiasReader {
       near_miss_ = "the positions depend on more than the distance between query and key";
       return;
     }
-    const Source content = source_of(
+    const ScaledSource content = source_of(
         place(operands_[of_queries ? 0 : 1],
               {Role::kBatch, of_queries ? Role::kQuery : Role::kKey, Role::kHead, Role::kDepth}));
     operands_[index] =
@@ -254,14 +254,15 @@ class BiasReader {
   }
 
   // The table for which factor · product = scale · content · table, or null.
-  Value* table_of(const Placed& product, const Source& content, double factor, const Dim& rows) {
+  Value* table_of(const Placed& product, const ScaledSource& content, double factor,
+                  const Dim& rows) {
     for (std::size_t index = 0; index < 2; ++index) {
       const std::optional<Placed> own = side_of(product, index);
       const std::optional<Placed> other = side_of(product, 1 - index);
       if (!own || !other || source_of(*own).placed != content.placed) {
         continue;
       }
-      const Source table = source_of(*other);
+      const ScaledSource table = source_of(*other);
       Value* entries = arrange(*builder_, untiled(*builder_, table.placed),
                                {Role::kHead, Role::kRow, Role::kDepth});
       if (entries == nullptr) {
@@ -281,7 +282,7 @@ class BiasReader {
     return nullptr;
   }
 
-  void replace(const Source& source) {
+  void replace(const ScaledSource& source) {
     replaced_.push_back(source.placed.value->producer());
     replaced_.insert(replaced_.end(), source.path.rbegin(), source.path.rend());
   }

@@ -1,4 +1,4 @@
-"""The include layering, the pages' links, and clang-tidy's cache and time cap."""
+"""The include layering, types that share a name, links, and clang-tidy's cache and time cap."""
 
 import json
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.lint import layering, links
+from tools.lint import definitions, layering, links
 from tools.lint.sources import CPP_SUFFIXES, change_ranks, find_files
 from tools.lint.tidy import Outcome, Tidy
 
@@ -162,3 +162,22 @@ def test_recent_changes_rank_first(tidy):
     write(tidy.root, {"ir/deep.h": "// not committed\n"})
     ranks = change_ranks(tidy.root)
     assert ranks[Path("ir/deep.h")] < ranks[Path("ir/b.cc")] < ranks[Path("ir/a.cc")]
+
+
+def test_a_type_may_be_defined_in_one_file_only(tmp_path):
+    def inside(*namespaces, text="struct Source {\n};\n"):
+        for name in reversed(namespaces):
+            text = f"namespace {name} {{\n{text}}}  // namespace {name}\n".replace("  {", " {")
+        return text
+
+    files = {
+        "first.h": inside("mxc"),
+        "declared.h": inside("mxc", text="struct Source;\n"),
+        "hidden.cc": inside("mxc", ""),
+        "nested.h": inside("mxc", "cpu"),
+        "second.h": inside("other") + inside("mxc", text="class Source final : public Base {\n"),
+    }
+    write(tmp_path, files)
+    assert list(definitions.clashes(tmp_path, map(Path, files))) == [
+        "second.h:6: mxc::Source is defined in first.h too"
+    ]

@@ -1,4 +1,4 @@
-"""Checks the sources with clang-format, ruff, mypy and clang-tidy, the layering, and links."""
+"""Checks the sources with clang-format, ruff, mypy and clang-tidy, and the project's own checks."""
 
 import argparse
 import os
@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from tools.lint import layering, links
+from tools.lint import definitions, layering, links
 from tools.lint.sources import CPP_SUFFIXES, UNIT_SUFFIXES, find_files
 from tools.lint.tidy import Outcome, Tidy, tidy_command
 
@@ -84,6 +84,7 @@ def _check(
         "ruff format": _passes(["ruff", "format", "--quiet", "--no-cache", "--diff"], python),
         "mypy": _passes(["mypy", "--no-error-summary", f"--cache-dir={cache / 'mypy'}"], typed),
         "layering": _finds_none(layering.violations(ROOT, cpp)),
+        "definitions": _finds_none(definitions.clashes(ROOT, cpp)),
         "links": _finds_none(links.broken(ROOT, pages)),
         "clang-tidy": _check_tidy(cpp, cache, seconds),
     }
