@@ -59,7 +59,7 @@ std::string_view arithmetic_of(std::string_view kernel) {
 }
 
 double measure_peak_multiply_adds(std::string_view arithmetic, int threads) {
-  constexpr int kTrials = 20;
+  constexpr int kTrials = 60;  // They must outlast a stall of one core, which would halve the peak.
   constexpr std::int64_t kRounds = 2'000'000;  // A few milliseconds.
   const Simd& simd = select_simd({});
   const auto* found = std::ranges::find(kArithmetics, arithmetic, &NamedArithmetic::name);
